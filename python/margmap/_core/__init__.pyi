@@ -1,0 +1,3 @@
+from . import decomposable as decomposable
+
+__version__: str

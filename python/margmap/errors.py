@@ -1,0 +1,17 @@
+"""The exceptions that bad input raises. Running out of time or memory is a status instead."""
+
+
+class MargmapError(Exception):
+    """The base of every error that margmap raises for bad input."""
+
+
+class FileError(MargmapError):
+    """A file is missing, malformed or cannot be written. The message names it and the place."""
+
+
+class InvalidInput(MargmapError, ValueError):
+    """A model, table, query or option is not valid."""
+
+
+class ImpossibleEvidence(MargmapError):
+    """The evidence has probability zero."""

@@ -1,0 +1,7 @@
+//! Decomposable graphs and structure learning, as `_core.decomposable`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Reading and writing model, query, evidence and result files.

@@ -1,0 +1,1 @@
+//! Questions that only sum: evidence, marginals, scores and samples.

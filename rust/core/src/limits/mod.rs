@@ -1,0 +1,21 @@
+//! The time and memory that a run may use, and the one check that stops it.
+
+mod memory;
+mod stop;
+
+pub use memory::{Buffer, Memory, Reservation, parse_bytes};
+pub use stop::Stop;
+
+/// Why work ended early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// The deadline passed.
+    TimeLimit,
+    /// The next step would not fit in memory.
+    MemoryLimit,
+    /// The caller asked to stop.
+    Interrupted,
+}
+
+/// The result of work that a limit can cut short.
+pub type Limited<T> = Result<T, Halt>;

@@ -1,0 +1,95 @@
+//! What a run found, and what it cost.
+
+use strum::Display;
+
+use crate::limits::Halt;
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    /// The assignment is proved best.
+    Optimal,
+    /// The time limit passed first.
+    TimeLimit,
+    /// A proof would need more memory than allowed.
+    MemoryLimit,
+    /// The caller asked to stop.
+    Interrupted,
+}
+
+impl From<Halt> for Status {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::TimeLimit => Self::TimeLimit,
+            Halt::MemoryLimit => Self::MemoryLimit,
+            Halt::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
+/// The answer to a marginal MAP query. All values are natural logarithms, and
+/// `lower_bound <= log_value <= optimum <= upper_bound`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// Why the run ended.
+    pub status: Status,
+    /// The best states found, in the order of the query.
+    pub assignment: Option<Vec<usize>>,
+    /// The exact value of `assignment`, unless that was out of reach.
+    pub log_value: Option<f64>,
+    /// A value that `assignment` is known to reach; minus infinity without one.
+    pub lower_bound: f64,
+    /// A value that no assignment exceeds.
+    pub upper_bound: f64,
+    /// The bounds over time, one entry an improvement.
+    pub trace: Vec<Progress>,
+    /// What the run cost.
+    pub stats: Stats,
+}
+
+/// Both bounds at one moment of a run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Progress {
+    /// Seconds since the run began.
+    pub seconds: f64,
+    /// The best value known to be reached.
+    pub lower_bound: f64,
+    /// The least value known not to be exceeded.
+    pub upper_bound: f64,
+}
+
+/// Counts and times of a run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stats {
+    /// Seconds in all.
+    pub seconds: f64,
+    /// Seconds conditioning on the evidence and simplifying.
+    pub presolve_seconds: f64,
+    /// Seconds finding elimination orders.
+    pub order_seconds: f64,
+    /// Seconds building bounds.
+    pub heuristic_seconds: f64,
+    /// Seconds searching, sums included.
+    pub search_seconds: f64,
+    /// Expansions of a query variable, repeats included.
+    pub or_nodes: u64,
+    /// Expansions of a state of a query variable, repeats included.
+    pub and_nodes: u64,
+    /// Sum subproblems computed, not counting those found in the cache.
+    pub sum_evaluations: u64,
+    /// Cache look-ups that found their node.
+    pub cache_hits: u64,
+    /// Cache look-ups that did not.
+    pub cache_misses: u64,
+    /// The largest size of the cache.
+    pub cache_bytes: usize,
+    /// The most bytes charged to the memory limit at once.
+    pub peak_bytes: usize,
+    /// The induced width of the last constrained order.
+    pub width: usize,
+    /// That order's width among the summed variables, once the query is fixed.
+    pub sum_width: usize,
+    /// The most variables in a mini-bucket of the last bound.
+    pub ibound: usize,
+}

@@ -1,0 +1,1 @@
+//! Maximum-weight decomposable graphs, and bounded-treewidth structure learning.
