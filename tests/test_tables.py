@@ -1,0 +1,111 @@
+import gzip
+
+import margmap as mm
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from margmap.tables import MISSING, read_table
+
+CLEAN = "size,rooms,heating\nbig,10,None\nsmall,2,NA\nbig,,gas\n?,2,gas\n"
+COLUMNS = {
+    "size": ["big", "small", "big", None],
+    "rooms": [10, 2, None, 2],
+    "heating": ["None", "NA", "gas", "gas"],
+}
+
+
+def columns(table):
+    return {
+        name: [None if code == MISSING else states[code] for code in codes]
+        for name, states, codes in zip(table.names, table.states, table.codes.T, strict=True)
+    }
+
+
+@pytest.fixture
+def read_text(tmp_path):
+    def read(text, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",\n\n") + ",,,\n",
+        "Houses,,\n\n" + CLEAN,
+        CLEAN.replace("10", "10.0").replace("big", '"big"'),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(read_text, text):
+    assert repr(columns(read_text(text))) == repr(COLUMNS)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        dict,
+        pd.DataFrame,
+        pl.DataFrame,
+        lambda data: pd.DataFrame(data).convert_dtypes(),
+        lambda data: pl.DataFrame(data).to_dicts(),
+    ],
+)
+def test_tables_in_memory_keep_their_values_and_types(make):
+    assert repr(columns(read_table(make(COLUMNS)))) == repr(COLUMNS)
+
+
+def test_an_array_has_numbered_columns_and_nan_is_missing():
+    table = read_table(np.array([[1, 0.5], [np.nan, 2]]))
+    assert repr(columns(table)) == "{0: [1, None], 1: [0.5, 2.0]}"
+
+
+def test_declared_categories_are_states_even_if_unseen():
+    frame = pd.DataFrame({"risk": pd.Categorical(["high"], ["low", "high"])})
+    assert read_table(frame).states == (("low", "high"),)
+
+
+def test_a_header_is_told_from_data(read_text, tmp_path):
+    assert read_text("a,x\nb,y\na,y\nb,x\n").names == (0, 1)
+    assert read_text("0,1,0\n").names == (0, 1, 2)
+    assert read_text("0,1,2\n0,1,1\n1,0,0\n").names == ("0", "1", "2")
+    assert read_text("a,x\nb,y\n", header=False).names == (0, 1)
+    (tmp_path / "t.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert columns(read_table(tmp_path / "t.gz")) == COLUMNS
+
+
+def test_the_texts_that_mean_missing_can_be_chosen(read_text):
+    assert read_text(CLEAN, missing=["NA"]).states[::2] == (("?", "big", "small"), ("None", "gas"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        (CLEAN + "big,2\n", "line 6 has 2 fields"),
+        (CLEAN + "big,2,gas,oil\n", "line 6 has 4 fields"),
+        (CLEAN + 'big,2,"gas\nbig,2,gas\n', "quote"),
+        (CLEAN + CLEAN, "repeated header"),
+        ("a,b,c\n" + CLEAN + "big,10,gas\n" * 20, "both look like column names"),
+        ("a,b,a\nx,y,z\n", "2 columns 'a'"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_the_cause(read_text, text, cause):
+    with pytest.raises(mm.FileError, match=f"table.csv.*{cause}"):
+        read_text(text)
+
+
+@pytest.mark.parametrize("source", [3, np.zeros(3), {}, {"a": [1], "b": []}, {"a": [[1]]}])
+def test_what_is_not_a_table_is_refused(source):
+    with pytest.raises(mm.InvalidInput):
+        read_table(source)
