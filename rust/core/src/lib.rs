@@ -7,7 +7,11 @@ pub mod formats;
 pub mod inference;
 pub mod limits;
 mod model;
+mod problem;
 pub mod solve;
+pub mod structure;
+pub mod table;
 
 pub use error::{Error, Result};
 pub use model::{Evidence, Factor, Model};
+pub use problem::Problem;

@@ -1,8 +1,10 @@
 //! The time and memory that a run may use, and the one check that stops it.
 
+mod budget;
 mod memory;
 mod stop;
 
+pub use budget::Budget;
 pub use memory::{Buffer, Memory, Reservation, parse_bytes};
 pub use stop::Stop;
 

@@ -1,0 +1,10 @@
+//! What follows from the scopes alone: the graph, elimination orders and pseudo trees.
+
+mod graph;
+mod min_fill;
+mod order;
+mod pseudo_tree;
+
+pub use graph::Graph;
+pub use order::Order;
+pub use pseudo_tree::{Context, PseudoTree};
