@@ -1,0 +1,122 @@
+//! Query, order and evidence files.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+use super::{Uai, opens_line, repeat};
+use crate::formats::file;
+use crate::formats::scanner::{Fault, Parsed, Scanner};
+use crate::limits::Stop;
+use crate::{Error, Result};
+
+/// Variables with their observed states.
+type Sample = Vec<(usize, usize)>;
+
+/// Reads `n variable ...`.
+pub fn read_query(path: impl AsRef<Path>) -> Result<Vec<usize>> {
+    let stop = Stop::never();
+    file::parse(path.as_ref(), &stop, |text| {
+        let mut scanner = Scanner::<Uai>::new(text, &stop);
+        let count = scanner.count("the number of variables")?;
+        let announced = |fault: Fault| fault.within(format_args!("it announces {count} variables"));
+        let variables = repeat(&mut scanner, count, |scanner| scanner.count("a variable's number"))
+            .map_err(announced)?;
+        if !scanner.at_end() {
+            return Err(announced(scanner.expected("the end of the file")));
+        }
+        Ok(variables)
+    })
+}
+
+/// Reads an elimination order, first eliminated first. It is laid out like a query.
+pub fn read_order(path: impl AsRef<Path>) -> Result<Vec<usize>> {
+    read_query(path)
+}
+
+/// Reads an evidence file of one sample.
+pub fn read_evidence(path: impl AsRef<Path>) -> Result<Sample> {
+    match <[Sample; 1]>::try_from(read_evidence_samples(&path)?) {
+        Ok([sample]) => Ok(sample),
+        Err(samples) => Err(Error::Format {
+            path: path.as_ref().into(),
+            line: None,
+            cause: format!(
+                "it holds {} samples, each a query of its own; choose one with sample=N \
+                 (--sample N), counting from 0",
+                samples.len()
+            ),
+        }),
+    }
+}
+
+/// Reads `n variable state ...`, or several of those after their count.
+pub fn read_evidence_samples(path: impl AsRef<Path>) -> Result<Vec<Sample>> {
+    let stop = Stop::never();
+    file::parse(path.as_ref(), &stop, |text| {
+        let mut scanner = Scanner::<Uai>::new(text, &stop);
+        let mut numbers = Vec::new();
+        while numbers.is_empty() || !scanner.at_end() {
+            let offset = scanner.position();
+            numbers.push(Number { offset, value: scanner.count("a whole number")? });
+        }
+        split_samples(&numbers, text)?.into_iter().map(pairs).collect()
+    })
+}
+
+struct Number {
+    offset: usize,
+    value: usize,
+}
+
+/// Finds the layout. Each part that it returns is a count and that many pairs.
+fn split_samples<'a>(numbers: &'a [Number], text: &str) -> Parsed<Vec<&'a [Number]>> {
+    let first = numbers[0].value;
+    let is_one_list = sample_length(numbers) == Some(numbers.len());
+    // A few files fit both layouts; then only samples on lines of their own are samples.
+    let on_own_line = |sample: &&[Number]| opens_line(text.as_bytes(), sample[0].offset);
+    match counted_samples(numbers) {
+        Some(samples) if first > 0 && (!is_one_list || samples.iter().all(on_own_line)) => {
+            Ok(samples)
+        }
+        _ if is_one_list => Ok(vec![numbers]),
+        _ => Err(Fault::at(
+            numbers[0].offset,
+            format!(
+                "it opens with {first}, but the {} numbers after that are neither {first} pairs of \
+                 a variable and a state nor {first} counted lists of such pairs",
+                numbers.len() - 1
+            ),
+        )),
+    }
+}
+
+fn sample_length(numbers: &[Number]) -> Option<usize> {
+    numbers.first()?.value.checked_mul(2)?.checked_add(1)
+}
+
+fn counted_samples(numbers: &[Number]) -> Option<Vec<&[Number]>> {
+    let mut rest = &numbers[1..];
+    let mut samples = Vec::new();
+    for _ in 0..numbers[0].value {
+        samples.push(rest.split_off(..sample_length(rest)?)?);
+    }
+    rest.is_empty().then_some(samples)
+}
+
+fn pairs(sample: &[Number]) -> Parsed<Sample> {
+    let mut seen = FxHashMap::default();
+    let mut observed = Vec::new();
+    for pair in sample[1..].chunks(2) {
+        let (variable, state) = (pair[0].value, pair[1].value);
+        match seen.insert(variable, state) {
+            None => observed.push((variable, state)),
+            Some(earlier) if earlier == state => {}
+            Some(earlier) => {
+                let cause = format!("variable {variable} is observed as {earlier} and as {state}");
+                return Err(Fault::at(pair[0].offset, cause));
+            }
+        }
+    }
+    Ok(observed)
+}
