@@ -1,12 +1,13 @@
 //! A marginal MAP problem in the form that the solver works on.
 
-use crate::table::{Table, take_logarithms};
+use crate::table::math::ln;
+use crate::table::{Table, best_state, take_logarithms};
 use crate::{Evidence, Model};
 
 /// Tables of logarithms, to be summed over some variables and then maximised over the rest.
 ///
 /// No table has an empty scope or a variable with one state.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Problem {
     /// The number of states of each variable.
     pub states: Vec<usize>,
@@ -16,6 +17,17 @@ pub struct Problem {
     pub tables: Vec<Table>,
     /// What every assignment's value includes.
     pub constant: f64,
+}
+
+/// An assignment of a [`Problem`], in which only the states of maximised variables matter.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Solution {
+    /// A state for every variable.
+    pub assignment: Vec<usize>,
+    /// A value that it is known to reach.
+    pub value: f64,
+    /// Whether that is its whole value, and not part of a sum that is too wide.
+    pub is_exact: bool,
 }
 
 impl Problem {
@@ -57,6 +69,13 @@ impl Problem {
             true => self.constant += table.values[0],
             false => self.tables.push(table),
         }
+    }
+
+    /// An upper bound that takes one look at each table.
+    pub fn loose_bound(&self) -> f64 {
+        let peaks = self.tables.iter().map(|table| table.values[best_state(&table.values)]);
+        let summed = self.states.iter().zip(&self.maximised).filter(|(_, maximised)| !**maximised);
+        self.constant + peaks.chain(summed.map(|(&states, _)| ln(states as f64))).sum::<f64>()
     }
 
     /// The memory that the tables take.

@@ -151,6 +151,57 @@ impl<T: Pod> DerefMut for Buffer<T> {
     }
 }
 
+/// A list that is charged to a [`Memory`] as it grows, and is indexed by 32 bits.
+#[derive(Debug)]
+pub struct ChargedVec<T> {
+    items: Vec<T>,
+    reservation: Reservation,
+}
+
+impl<T: Clone> ChargedVec<T> {
+    /// An empty list.
+    pub fn new(memory: &Memory) -> Self {
+        Self { items: Vec::new(), reservation: Reservation { memory: memory.clone(), bytes: 0 } }
+    }
+
+    /// Adds `count` copies of `item`, and returns the index of the first.
+    #[inline]
+    pub fn append(&mut self, count: usize, item: T) -> Limited<u32> {
+        let first = self.items.len();
+        if first + count > self.items.capacity() {
+            self.grow(count)?;
+        }
+        self.items.resize(first + count, item);
+        Ok(first as u32)
+    }
+
+    #[cold]
+    fn grow(&mut self, count: usize) -> Limited<()> {
+        let more = count.max(self.items.len() / 4).max(256);
+        if self.items.len() + more >= u32::MAX as usize {
+            return Err(Halt::MemoryLimit);
+        }
+        let mut charge = self.reservation.memory.reserve(more * size_of::<T>())?;
+        self.items.try_reserve_exact(more).or(Err(Halt::MemoryLimit))?;
+        self.reservation.bytes += std::mem::take(&mut charge.bytes);
+        Ok(())
+    }
+}
+
+impl<T> Deref for ChargedVec<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T> DerefMut for ChargedVec<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+}
+
 /// Reads a size such as `512M`, `1.5 GiB` or `2gb`. Every unit is a power of 1,024.
 pub fn parse_bytes(text: &str) -> Result<usize> {
     parse_size::Config::new()

@@ -5,7 +5,7 @@ mod memory;
 mod stop;
 
 pub use budget::Budget;
-pub use memory::{Buffer, Memory, Reservation, parse_bytes};
+pub use memory::{Buffer, ChargedVec, Memory, Reservation, parse_bytes};
 pub use stop::Stop;
 
 /// Why work ended early.
@@ -17,6 +17,8 @@ pub enum Halt {
     MemoryLimit,
     /// The caller asked to stop.
     Interrupted,
+    /// The bounds are as close as the caller asked.
+    GapLimit,
 }
 
 /// The result of work that a limit can cut short.

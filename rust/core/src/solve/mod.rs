@@ -1,7 +1,60 @@
 //! Marginal MAP from a model and options to an outcome.
 
+mod dive;
 mod options;
 mod outcome;
+mod part;
+mod round;
+mod run;
+mod tighten;
 
-pub use options::{Algorithm, Heuristic, Options};
+pub use options::{Algorithm, Heuristic, Options, Technique};
 pub use outcome::{Outcome, Progress, Stats, Status};
+
+use crate::limits::Stop;
+use crate::table::IMPOSSIBLE;
+use crate::{Error, Evidence, Model, Problem, Result};
+use part::Part;
+use run::Run;
+
+/// The most probable joint state of `query` given `evidence`, with all other variables summed out.
+///
+/// `on_progress` is told whenever a bound improves. Reaching a limit is a [`Status`], not an error.
+pub fn marginal_map(
+    model: &Model,
+    query: &[usize],
+    evidence: &Evidence,
+    options: &Options,
+    stop: &Stop,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Outcome> {
+    model.check_variables(query, "query")?;
+    evidence.check(model)?;
+    let problem = Problem::new(model, query, evidence);
+    options.check(model, &problem)?;
+
+    let mut run = Run::new(options, stop, on_progress);
+    let mut part = Part::whole(problem, &run);
+    let ended = part.solve(&mut run);
+    let part = part.standing;
+    if part.upper == IMPOSSIBLE {
+        return Err(Error::ImpossibleEvidence);
+    }
+    let mut observed = vec![None; model.cardinalities().len()];
+    evidence.observed.iter().for_each(|&(variable, state)| observed[variable] = Some(state));
+    let states = |all: &[usize]| query.iter().map(|&v| observed[v].unwrap_or(all[v])).collect();
+    let (best, lower_bound) = (part.best.as_ref(), part.lower());
+    let status = ended.map_or_else(Status::from, |()| Status::Optimal);
+    let upper_bound = if part.is_solved() { lower_bound } else { part.upper };
+    let (trace, stats) = run.finish(lower_bound, upper_bound);
+    Ok(Outcome {
+        status: if part.is_solved() { Status::Optimal } else { status },
+        assignment: best.map(|best| states(&best.assignment)),
+        log_value: best.filter(|best| best.is_exact).map(|best| best.value),
+        lower_bound,
+        upper_bound,
+        ranking: Vec::new(),
+        trace,
+        stats,
+    })
+}

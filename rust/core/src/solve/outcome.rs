@@ -16,6 +16,8 @@ pub enum Status {
     MemoryLimit,
     /// The caller asked to stop.
     Interrupted,
+    /// The bounds came within the `gap` that was asked for.
+    GapLimit,
 }
 
 impl From<Halt> for Status {
@@ -24,6 +26,7 @@ impl From<Halt> for Status {
             Halt::TimeLimit => Self::TimeLimit,
             Halt::MemoryLimit => Self::MemoryLimit,
             Halt::Interrupted => Self::Interrupted,
+            Halt::GapLimit => Self::GapLimit,
         }
     }
 }
@@ -42,6 +45,9 @@ pub struct Outcome {
     pub lower_bound: f64,
     /// A value that no assignment exceeds.
     pub upper_bound: f64,
+    /// If more than the best assignment was asked for, the best ones in order, with their values.
+    /// They are proved only if the status is optimal.
+    pub ranking: Vec<(Vec<usize>, f64)>,
     /// The bounds over time, one entry an improvement.
     pub trace: Vec<Progress>,
     /// What the run cost.

@@ -50,7 +50,7 @@ impl Order {
         let mut best = Self::new(first, graph, states, budget)?;
         for attempt in 1.. {
             let spent = budget.work() - started;
-            if spent + spent / attempt > effort.min((best.tree.entries / 2.0) as u64) {
+            if spent + spent / attempt >= effort.min((best.tree.entries / 2.0) as u64) {
                 break;
             }
             let variables = match attempt {

@@ -39,6 +39,30 @@ impl Grid {
         self.with_scratch(|cells, _| eliminate(self, terms, weight, output, cells, budget))
     }
 
+    /// Eliminates at weight 0, and also writes the first best state for each entry.
+    pub fn maximise(
+        &self,
+        terms: &[Term],
+        output: &mut [f64],
+        choices: &mut [u32],
+        budget: &mut Budget,
+    ) -> Limited<()> {
+        let blocks = output.chunks_mut(self.columns).zip(choices.chunks_mut(self.columns));
+        self.with_scratch(|cells, _| {
+            for (block, (output, choices)) in blocks.enumerate() {
+                budget.spend((CALL_WORK + cells.len()) * terms.len())?;
+                multiply(terms, block, cells);
+                fold_rows(cells, output, larger);
+                for (state, row) in cells.chunks_exact(self.columns).enumerate().rev() {
+                    for ((choice, cell), top) in choices.iter_mut().zip(row).zip(&*output) {
+                        *choice = if cell == top { state as u32 } else { *choice };
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
     /// Writes marginals of the product of `terms`, summing at `weight`. With a positive weight,
     /// entries more than 500 times `weight` below the largest may come out as impossible.
     ///

@@ -8,6 +8,7 @@ pub mod math;
 
 use smallvec::SmallVec;
 
+use crate::limits::{Budget, Limited};
 pub use grid::{Grid, Map};
 pub use kernel::{Target, Term, take_logarithms};
 
@@ -33,6 +34,51 @@ impl Table {
     /// The value at `assignment`, which has a state for every variable of the model.
     pub fn at(&self, assignment: &[usize], states: &[usize]) -> f64 {
         self.values[offset(&self.scope, assignment, states)]
+    }
+
+    /// The product of `tables` as a table over `scope`, with `variable` summed out at `weight`.
+    pub fn eliminate(
+        tables: &[&Self],
+        variable: Option<usize>,
+        scope: Scope,
+        weight: f64,
+        states: &[usize],
+        budget: &mut Budget,
+    ) -> Limited<Self> {
+        Self::form(tables, variable, scope, states, |grid, terms, values| {
+            grid.eliminate(terms, weight, values, budget)
+        })
+    }
+
+    /// As [`Table::eliminate`] at weight 0, with the best state for each entry in `choices`.
+    pub fn maximise(
+        tables: &[&Self],
+        variable: usize,
+        scope: Scope,
+        choices: &mut [u32],
+        states: &[usize],
+        budget: &mut Budget,
+    ) -> Limited<Self> {
+        Self::form(tables, Some(variable), scope, states, |grid, terms, values| {
+            grid.maximise(terms, values, choices, budget)
+        })
+    }
+
+    fn form(
+        tables: &[&Self],
+        variable: Option<usize>,
+        scope: Scope,
+        states: &[usize],
+        fill: impl FnOnce(&Grid, &[Term], &mut [f64]) -> Limited<()>,
+    ) -> Limited<Self> {
+        let grid = Grid::new(variable, &scope, states);
+        let maps: SmallVec<[_; 4]> =
+            tables.iter().map(|table| grid.map(&table.scope, states)).collect();
+        let terms: SmallVec<[_; 4]> =
+            maps.iter().zip(tables.iter().map(|table| &table.values[..])).collect();
+        let mut values = vec![0.0; grid.kept_entries()];
+        fill(&grid, &terms, &mut values)?;
+        Ok(Self { scope, values })
     }
 
     /// Keeps only the ascending states `kept` of `variable`. With one, the variable leaves the

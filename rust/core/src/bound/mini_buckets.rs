@@ -1,0 +1,179 @@
+//! The tables and messages of a bound, in one block of memory.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::Partition;
+use crate::Problem;
+use crate::limits::{Budget, Buffer, Limited, Reservation};
+use crate::table::{Grid, Map, Scope, Term, best_state, entries, offset};
+
+/// A table of the problem or a message, within [`MiniBuckets::values`].
+#[derive(Clone, Debug)]
+pub struct Stored {
+    /// The variables, of which the last changes fastest.
+    pub scope: Scope,
+    /// Where the entries are.
+    pub range: Range<usize>,
+}
+
+/// A stored table as one mini-bucket reads it.
+#[derive(Debug)]
+pub(super) struct Input {
+    pub map: Map,
+    pub range: Range<usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct MiniBucket {
+    pub grid: Grid,
+    /// In a split bucket, the last is the shift: the costs taken from the other mini-buckets.
+    pub inputs: Vec<Input>,
+    /// The number of each input but the shift, as in [`MiniBuckets::stored`].
+    pub sources: SmallVec<[usize; 4]>,
+    pub message: Range<usize>,
+    /// The part of the variable's weight that this mini-bucket carries.
+    pub share: f64,
+    /// The weight with which the message was last computed.
+    pub weight: f64,
+}
+
+impl MiniBucket {
+    pub fn terms<'a>(&'a self, values: &'a [f64]) -> SmallVec<[Term<'a>; 8]> {
+        self.inputs.iter().map(|input| (&input.map, &values[input.range.clone()])).collect()
+    }
+
+    pub fn shift(&self) -> &Input {
+        &self.inputs[self.sources.len()]
+    }
+}
+
+/// The mini-buckets of one variable.
+#[derive(Clone, Debug)]
+pub(super) struct Bucket {
+    pub variable: usize,
+    pub maximised: bool,
+    pub members: Range<usize>,
+}
+
+/// An upper bound on a problem, and on what is left of it below any partial assignment.
+#[derive(Debug)]
+pub struct MiniBuckets {
+    /// In the order of elimination.
+    pub(super) buckets: Vec<Bucket>,
+    pub(super) minis: Vec<MiniBucket>,
+    pub(super) states: Vec<usize>,
+    /// The problem's tables, then the message of each mini-bucket.
+    pub(super) stored: Vec<Stored>,
+    /// Everything that a mini-bucket reads lies before its message.
+    pub(super) values: Buffer<f64>,
+    members: Vec<Range<usize>>,
+    constant: f64,
+    _maps: Reservation,
+}
+
+impl MiniBuckets {
+    /// Lays out the tables. The messages hold nothing until the first pass.
+    pub fn new(problem: &Problem, partition: Partition, budget: &mut Budget) -> Limited<Self> {
+        let whole = budget.memory.reserve(partition.bytes)?;
+        let states = &problem.states;
+        let mut used = 0;
+        let mut allot = |scope: &[usize]| {
+            let start = used;
+            used += entries(scope, states);
+            start..used
+        };
+        let mut stored = Vec::with_capacity(problem.tables.len() + partition.groups.len());
+        for table in &problem.tables {
+            stored.push(Stored { scope: table.scope.clone(), range: allot(&table.scope) });
+        }
+        let mut buckets = Vec::with_capacity(states.len());
+        let mut minis = Vec::with_capacity(partition.groups.len());
+        for group in partition.groups {
+            let (variable, members) = (group.variable, &partition.buckets[group.variable]);
+            if members.start == minis.len() {
+                let maximised = problem.maximised[variable];
+                buckets.push(Bucket { variable, maximised, members: members.clone() });
+            }
+            let grid = Grid::new(Some(variable), &group.kept, states);
+            let input = |scope: &[usize], range| Input { map: grid.map(scope, states), range };
+            let mut inputs = Vec::with_capacity(group.inputs.len() + 1);
+            let sources = group.inputs.iter().map(|&source| &stored[source]);
+            inputs.extend(sources.map(|table| input(&table.scope, table.range.clone())));
+            if members.len() > 1 {
+                inputs.push(input(&partition.shared[variable], allot(&partition.shared[variable])));
+            }
+            let message = allot(&group.kept);
+            budget.spend((inputs.len() + 1) * (100 + message.len().min(256)))?;
+            stored.push(Stored { scope: group.kept, range: message.clone() });
+            let share = 1.0 / members.len() as f64;
+            minis.push(MiniBucket {
+                grid,
+                inputs,
+                sources: group.inputs,
+                message,
+                share,
+                weight: 0.0,
+            });
+        }
+        drop(whole);
+        let mut values = budget.memory.zeroed(used)?;
+        for (table, place) in problem.tables.iter().zip(&stored) {
+            values[place.range.clone()].copy_from_slice(&table.values);
+        }
+        Ok(Self {
+            _maps: budget.memory.reserve(partition.bytes.saturating_sub(size_of_val(&*values)))?,
+            buckets,
+            minis,
+            states: states.clone(),
+            stored,
+            values,
+            members: partition.buckets,
+            constant: problem.constant,
+        })
+    }
+
+    /// The upper bound on the whole problem, as of the last pass.
+    pub fn bound(&self) -> f64 {
+        let ends = self.minis.iter().filter(|mini| mini.grid.kept().is_empty());
+        self.constant + ends.map(|mini| self.values[mini.message.start]).sum::<f64>()
+    }
+
+    /// Gives each variable, from the last eliminated to the first, the state that the bound favours.
+    pub fn greedy(&self) -> Vec<usize> {
+        let (mut assignment, mut scores) = (vec![0; self.states.len()], Vec::new());
+        for &Bucket { variable, .. } in self.buckets.iter().rev() {
+            scores.clear();
+            for state in 0..self.states[variable] {
+                assignment[variable] = state;
+                let entry = |table: &Stored| {
+                    self.values[table.range.start + offset(&table.scope, &assignment, &self.states)]
+                };
+                scores.push(self.incoming(variable).map(entry).sum());
+            }
+            assignment[variable] = best_state(&scores);
+        }
+        assignment
+    }
+
+    /// The entries of all stored tables.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The tables and messages in the bucket of `variable`. Its shifts add up to nothing.
+    pub fn incoming(&self, variable: usize) -> impl Iterator<Item = &Stored> {
+        let minis = &self.minis[self.members[variable].clone()];
+        minis.iter().flat_map(|mini| &mini.sources).map(|&source| &self.stored[source])
+    }
+
+    /// The messages that leave the bucket of `variable`: more than one if it is split.
+    pub fn outgoing(&self, variable: usize) -> &[Stored] {
+        &self.stored[self.first_message()..][self.members[variable].clone()]
+    }
+
+    pub(super) fn first_message(&self) -> usize {
+        self.stored.len() - self.minis.len()
+    }
+}

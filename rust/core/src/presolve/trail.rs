@@ -1,0 +1,32 @@
+//! The record of what was done to maximised variables, from which their states are recovered.
+
+use smallvec::SmallVec;
+
+#[derive(Clone, Debug)]
+pub(super) enum Step {
+    /// Only these states were kept, and numbered anew.
+    Restricted { variable: usize, kept: SmallVec<[usize; 2]> },
+    /// The variable was eliminated. Its best state is a function of others, listed with strides.
+    Chosen { variable: usize, axes: SmallVec<[(usize, usize); 4]>, choices: Vec<u32> },
+}
+
+/// The way from a reduced problem back to the original.
+#[derive(Clone, Debug, Default)]
+pub struct Trail(pub(super) Vec<Step>);
+
+impl Trail {
+    /// Turns an assignment of the reduced problem into one of the original.
+    pub fn lift(&self, assignment: &mut [usize]) {
+        for step in self.0.iter().rev() {
+            match step {
+                Step::Restricted { variable, kept } => {
+                    assignment[*variable] = kept[assignment[*variable]];
+                }
+                Step::Chosen { variable, axes, choices } => {
+                    let steps = axes.iter().map(|&(other, stride)| assignment[other] * stride);
+                    assignment[*variable] = choices[steps.sum::<usize>()] as usize;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! A problem as a tree of independent parts, each with its own best solution and upper bound.
+//!
+//! A part is worked on in rounds of growing effort. When a round deletes enough states, the part
+//! is reduced and split into new parts. Reductions keep the optimum, so bounds add up exactly.
+
+use super::round::{Open, Restriction};
+use super::run::{Bounds, Run};
+use crate::limits::{Halt, Limited};
+use crate::presolve::{self, Reducer, Trail};
+use crate::search::TIE;
+use crate::table::IMPOSSIBLE;
+use crate::{Problem, Solution};
+
+/// The best solution of a problem so far, and how much better another could be.
+#[derive(Clone, Debug)]
+pub(super) struct Standing {
+    pub best: Option<Solution>,
+    pub upper: f64,
+}
+
+impl Standing {
+    pub fn lower(&self) -> f64 {
+        self.best.as_ref().map_or(IMPOSSIBLE, |best| best.value)
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        Bounds { lower: self.lower(), upper: self.upper }
+    }
+
+    /// What a solution must exceed to be better than the best, beyond doubt from rounding.
+    pub fn to_beat(&self) -> f64 {
+        match &self.best {
+            Some(best) => best.value + 10.0 * TIE + 1e-13 * best.value.abs(),
+            None => IMPOSSIBLE,
+        }
+    }
+
+    pub fn is_solved(&self) -> bool {
+        self.upper <= self.to_beat() && self.best.as_ref().is_none_or(|best| best.is_exact)
+    }
+
+    /// Keeps `solution` if it is the best so far.
+    pub fn offer(&mut self, solution: Solution) {
+        let firms_up = solution.is_exact && self.best.as_ref().is_some_and(|best| !best.is_exact);
+        if solution.value > self.lower() - if firms_up { TIE } else { 0.0 } {
+            self.best = Some(solution);
+        }
+    }
+
+    pub fn tighten(&mut self, upper: f64) {
+        self.upper = self.upper.min(upper);
+    }
+}
+
+pub(super) struct Part {
+    pub standing: Standing,
+    work: Work,
+}
+
+enum Work {
+    /// To be reduced, with only some states kept.
+    Unreduced(Box<Open>, Restriction),
+    Open(Box<Open>),
+    Split(Split),
+    /// Solved, or stuck for lack of memory.
+    Ended,
+}
+
+struct Split {
+    variable_count: usize,
+    constant: f64,
+    trail: Trail,
+    /// With the numbers that their variables have here.
+    children: Vec<(Vec<usize>, Part)>,
+}
+
+impl Part {
+    pub fn whole(problem: Problem, run: &Run) -> Self {
+        let standing = Standing { best: None, upper: problem.loose_bound() };
+        let open = Open::new(problem, run.options.order.as_deref());
+        Self { standing, work: Work::Unreduced(Box::new(open), Restriction::new()) }
+    }
+
+    pub fn solve(&mut self, run: &mut Run) -> Limited<()> {
+        while !matches!(self.work, Work::Ended) {
+            self.advance(run)?;
+        }
+        if self.standing.is_solved() { Ok(()) } else { Err(Halt::MemoryLimit) }
+    }
+
+    /// Gives each open part one round.
+    fn advance(&mut self, run: &mut Run) -> Limited<()> {
+        self.work = match std::mem::replace(&mut self.work, Work::Ended) {
+            _ if self.standing.is_solved() => Work::Ended,
+            Work::Unreduced(open, restriction) => {
+                let reduce = |run: &mut Run| Split::new(*open, &restriction, &self.standing, run);
+                Work::Split(run.timed(|stats| &mut stats.presolve_seconds, reduce)?)
+            }
+            Work::Open(mut open) => match open.round(&mut self.standing, run) {
+                Ok(Some(restriction)) => Work::Unreduced(open, restriction),
+                Ok(None) => Work::Open(open),
+                Err(Halt::MemoryLimit) => Work::Ended,
+                Err(halt) => return Err(halt),
+            },
+            Work::Split(mut split) => {
+                let advanced = split.advance(run);
+                split.update(&mut self.standing);
+                advanced?;
+                let is_over =
+                    split.children.iter().all(|(_, child)| matches!(child.work, Work::Ended));
+                if is_over { Work::Ended } else { Work::Split(split) }
+            }
+            Work::Ended => Work::Ended,
+        };
+        run.report(self.standing.bounds())
+    }
+}
+
+impl Split {
+    fn new(
+        mut open: Open,
+        restriction: &Restriction,
+        standing: &Standing,
+        run: &mut Run,
+    ) -> Limited<Self> {
+        let followed = standing.best.as_ref().map(|best| &best.assignment[..]);
+        let variable_count = open.problem.variable_count();
+        let mut reducer = Reducer::new(std::mem::take(&mut open.problem), followed);
+        restriction.iter().for_each(|(variable, kept)| reducer.restrict(*variable, kept));
+        if run.options.presolve {
+            reducer.run(run.rules(), &mut run.budget)?;
+        }
+        let (problem, trail, followed) = reducer.finish();
+        let constant = problem.constant;
+        let pieces = match run.options.presolve && run.options.is_automatic() {
+            _ if constant == IMPOSSIBLE => Vec::new(),
+            true => presolve::split(problem),
+            false => vec![presolve::compact(problem)],
+        };
+        let child = |piece: presolve::Piece| {
+            let hint = standing.best.as_ref().map(|_| piece.project(&followed));
+            let standing = Standing { best: None, upper: piece.problem.loose_bound() };
+            let open = open.continued(piece.problem, &piece.variables, hint);
+            (piece.variables, Part { standing, work: Work::Open(Box::new(open)) })
+        };
+        Ok(Self {
+            variable_count,
+            constant,
+            trail,
+            children: pieces.into_iter().map(child).collect(),
+        })
+    }
+
+    fn advance(&mut self, run: &mut Run) -> Limited<()> {
+        let outer = run.elsewhere;
+        let mut later = vec![Bounds::exactly(self.constant)];
+        for (_, child) in self.children.iter().skip(1).rev() {
+            later.push(later[later.len() - 1] + child.standing.bounds());
+        }
+        let mut earlier = outer;
+        for ((_, child), &later) in self.children.iter_mut().zip(later.iter().rev()) {
+            run.elsewhere = earlier + later;
+            child.advance(run)?;
+            earlier = earlier + child.standing.bounds();
+        }
+        run.elsewhere = outer;
+        Ok(())
+    }
+
+    /// Puts the children's bounds and solutions together.
+    fn update(&self, standing: &mut Standing) {
+        let children =
+            || self.children.iter().map(|(variables, child)| (variables, &child.standing));
+        let total =
+            children().fold(Bounds::exactly(self.constant), |sum, (_, child)| sum + child.bounds());
+        if total.lower > IMPOSSIBLE {
+            let mut solution = Solution {
+                assignment: vec![0; self.variable_count],
+                value: total.lower,
+                is_exact: true,
+            };
+            for (variables, best) in
+                children().filter_map(|(variables, child)| Some((variables, child.best.as_ref()?)))
+            {
+                variables
+                    .iter()
+                    .zip(&best.assignment)
+                    .for_each(|(&v, &state)| solution.assignment[v] = state);
+                solution.is_exact &= best.is_exact;
+            }
+            self.trail.lift(&mut solution.assignment);
+            standing.offer(solution);
+        }
+        let all_solved = children().all(|(_, child)| child.is_solved());
+        standing.tighten(if all_solved { total.lower } else { total.upper });
+    }
+}

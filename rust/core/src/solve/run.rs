@@ -1,0 +1,121 @@
+//! What all steps of one run share: its options, its budget and its record.
+
+use super::{Options, Progress, Stats, Technique};
+use crate::limits::{Budget, Halt, Limited, Memory, Stop};
+use crate::presolve::Rules;
+use crate::search::Counts;
+use crate::table::IMPOSSIBLE;
+
+/// A lower and an upper bound.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bounds {
+    pub lower: f64,
+    pub upper: f64,
+}
+
+impl Bounds {
+    pub fn exactly(value: f64) -> Self {
+        Self { lower: value, upper: value }
+    }
+}
+
+impl std::ops::Add for Bounds {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { lower: self.lower + other.lower, upper: self.upper + other.upper }
+    }
+}
+
+pub(super) struct Run<'a> {
+    pub options: &'a Options,
+    pub budget: Budget<'a>,
+    pub stats: Stats,
+    pub counts: Counts,
+    /// The bounds of everything but the part that is being worked on.
+    pub elsewhere: Bounds,
+    known: Bounds,
+    trace: Vec<Progress>,
+    on_progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        options: &'a Options,
+        stop: &'a Stop<'a>,
+        on_progress: &'a (dyn Fn(Progress) + Sync),
+    ) -> Self {
+        Self {
+            options,
+            budget: Budget::new(stop, Memory::new(options.memory_limit)),
+            stats: Stats::default(),
+            counts: Counts::default(),
+            elsewhere: Bounds::exactly(0.0),
+            known: Bounds { lower: IMPOSSIBLE, upper: f64::INFINITY },
+            trace: Vec::new(),
+            on_progress,
+        }
+    }
+
+    pub fn rules(&self) -> Rules {
+        Rules { functions: self.options.uses(Technique::Functions), ..Rules::default() }
+    }
+
+    /// Runs `work`, and adds its time to one of the statistics.
+    pub fn timed<T>(
+        &mut self,
+        phase: fn(&mut Stats) -> &mut f64,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let started = self.budget.stop.seconds();
+        let result = work(self);
+        *phase(&mut self.stats) += self.budget.stop.seconds() - started;
+        result
+    }
+
+    /// Takes in the bounds of the current part. Halts once those of the whole are close enough.
+    pub fn report(&mut self, part: Bounds) -> Limited<()> {
+        let Bounds { lower, upper } = self.elsewhere + part;
+        let lower = lower.max(self.known.lower);
+        self.record(Bounds { lower, upper: upper.min(self.known.upper).max(lower) });
+        let is_close = self.options.gap > 0.0 && self.known.upper - lower <= self.options.gap;
+        if is_close { Err(Halt::GapLimit) } else { Ok(()) }
+    }
+
+    fn record(&mut self, bounds: Bounds) {
+        /// A smaller change is rounding.
+        const NOTABLE: f64 = 1e-9;
+        let Bounds { lower, upper } = std::mem::replace(&mut self.known, bounds);
+        if bounds.lower > lower + NOTABLE || bounds.upper < upper - NOTABLE {
+            let seconds = self.budget.stop.seconds();
+            let progress =
+                Progress { seconds, lower_bound: bounds.lower, upper_bound: bounds.upper };
+            self.trace.push(progress);
+            (self.on_progress)(progress);
+        }
+    }
+
+    /// The trace, which ends at these bounds, and the statistics.
+    pub fn finish(mut self, lower: f64, upper: f64) -> (Vec<Progress>, Stats) {
+        self.record(Bounds { lower, upper });
+        // Rounding may have put an earlier bound a hair beyond the last.
+        for progress in &mut self.trace {
+            progress.lower_bound = progress.lower_bound.min(lower);
+            progress.upper_bound = progress.upper_bound.max(upper);
+        }
+        let Counts { or_nodes, and_nodes, sum_evaluations, cache_hits, cache_misses, cache_bytes } =
+            self.counts;
+        let stats = Stats {
+            seconds: self.budget.stop.seconds(),
+            peak_bytes: self.budget.memory.peak(),
+            or_nodes,
+            and_nodes,
+            sum_evaluations,
+            cache_hits,
+            cache_misses,
+            cache_bytes,
+            ..self.stats
+        };
+        (self.trace, stats)
+    }
+}
