@@ -4,9 +4,37 @@ from importlib import import_module
 from typing import Any
 
 from margmap._core import __version__
-from margmap.errors import FileError, ImpossibleEvidence, InvalidInput, MargmapError
+from margmap.errors import (
+    FileError,
+    ImpossibleEvidence,
+    InvalidInput,
+    LimitReached,
+    MargmapError,
+    NamesLost,
+)
+from margmap.files import read_evidence, read_order, read_query
+from margmap.model import Model, read
+from margmap.result import Progress, Ranked, Result, Stats, Status
 
-__all__ = ["FileError", "ImpossibleEvidence", "InvalidInput", "MargmapError", "__version__"]
+__all__ = [
+    "FileError",
+    "ImpossibleEvidence",
+    "InvalidInput",
+    "LimitReached",
+    "MargmapError",
+    "Model",
+    "NamesLost",
+    "Progress",
+    "Ranked",
+    "Result",
+    "Stats",
+    "Status",
+    "__version__",
+    "read",
+    "read_evidence",
+    "read_order",
+    "read_query",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -15,3 +15,11 @@ class InvalidInput(MargmapError, ValueError):
 
 class ImpossibleEvidence(MargmapError):
     """The evidence has probability zero."""
+
+
+class LimitReached(MargmapError):
+    """An exact number was out of reach within the limits, and has no status to say so with."""
+
+
+class NamesLost(UserWarning):
+    """A model was written in a format that keeps no names."""

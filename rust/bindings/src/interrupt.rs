@@ -40,3 +40,13 @@ pub fn run<T: Send>(
         (Err(error), exception) => Err(exception.unwrap_or_else(|| to_exception(error))),
     }
 }
+
+/// As [`run`], for work whose result is of no use once it is interrupted.
+pub fn run_whole<T: Send>(
+    py: Python<'_>,
+    time_limit: Option<f64>,
+    work: impl FnOnce(&Stop) -> margmap::Result<T> + Send,
+) -> PyResult<T> {
+    let (value, exception) = run(py, time_limit, |stop, _| work(stop))?;
+    exception.map_or(Ok(value), Err)
+}

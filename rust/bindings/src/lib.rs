@@ -2,13 +2,21 @@
 
 mod decomposable;
 mod errors;
+mod files;
 mod interrupt;
+mod model;
+mod options;
+mod solve;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<model::Model>()?;
+    files::register(module)?;
+    module.add_function(wrap_pyfunction!(options::option_choices, module)?)?;
+    module.add_function(wrap_pyfunction!(solve::marginal_map, module)?)?;
     let decomposable = PyModule::new(module.py(), "decomposable")?;
     decomposable::register(&decomposable)?;
     module.add_submodule(&decomposable)

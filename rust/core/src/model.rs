@@ -75,6 +75,11 @@ impl Model {
         &self.factors
     }
 
+    /// The cardinalities and the factors.
+    pub fn into_parts(self) -> (Vec<usize>, Vec<Factor>) {
+        (self.cardinalities, self.factors)
+    }
+
     /// Checks that `variables` exist and are distinct. `role` names the list in the message.
     pub fn check_variables(&self, variables: &[usize], role: &str) -> Result<()> {
         for &variable in variables {

@@ -2,6 +2,7 @@
 
 use strum::{Display, EnumString, VariantNames};
 
+use super::scanner::Fault;
 use crate::Factor;
 
 /// Whose order of table entries a UAI or XDSL file follows.
@@ -20,6 +21,15 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// The fault of a file that shows a `sign` of `writer` and no proof.
+    pub(super) fn doubt(sign: &str, writer: &str) -> Fault {
+        let option = writer.to_lowercase();
+        Fault::whole(format!(
+            "{sign}, as in files from {writer}, which orders tables its own way; pass \
+             dialect=\"{option}\" (--dialect {option}) if {writer} wrote it, or \"standard\" if not"
+        ))
+    }
+
     /// The values of `factor`, which are in this dialect's order, in the standard one.
     pub(super) fn standard_values(self, factor: &Factor, cardinalities: &[usize]) -> Vec<f64> {
         let mut fastest_first: Vec<usize> = (0..factor.scope.len()).collect();
@@ -33,7 +43,7 @@ impl Dialect {
 }
 
 /// The values of `factor` with its last variable fastest, given how its axes are stored now.
-pub fn reorder(factor: &Factor, cardinalities: &[usize], fastest_first: &[usize]) -> Vec<f64> {
+fn reorder(factor: &Factor, cardinalities: &[usize], fastest_first: &[usize]) -> Vec<f64> {
     let states = |axis: usize| cardinalities[factor.scope[axis]];
     let mut strides = vec![0; factor.scope.len()];
     let mut stride = 1;

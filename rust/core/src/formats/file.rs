@@ -1,12 +1,15 @@
-//! Reading a file's text within limits.
+//! Reading a file's text within limits, and replacing a file in one step.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
+use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
+use flate2::write::GzEncoder;
 
 use super::scanner::{Fault, Parsed};
+use super::xml;
 use crate::limits::Stop;
 use crate::{Error, Result};
 
@@ -20,9 +23,9 @@ const PIECE_BYTES: u64 = 4 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Runs `parser` on the text of a file, and adds the file and the line to its fault.
-pub fn parse<T>(path: &Path, stop: &Stop, parser: impl FnOnce(&str) -> Parsed<T>) -> Result<T> {
-    let bytes = read(path, stop).map_err(|source| Error::Io { path: path.into(), source })?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+pub fn parse<T>(bytes: &[u8], path: &Path, parser: impl FnOnce(&str) -> Parsed<T>) -> Result<T> {
+    let declared = xml::declared_encoding(bytes).unwrap_or(encoding_rs::UTF_8);
+    let (text, encoding, malformed) = declared.decode(bytes);
     let locate = |fault: Fault| Error::Format {
         path: path.into(),
         line: fault.offset.map(|offset| line_number(&text.as_bytes()[..offset])),
@@ -30,9 +33,64 @@ pub fn parse<T>(path: &Path, stop: &Stop, parser: impl FnOnce(&str) -> Parsed<T>
     };
     if malformed {
         let offset = text.find(char::REPLACEMENT_CHARACTER);
-        return Err(locate(Fault { offset, cause: "this is not UTF-8 text".into() }));
+        return Err(locate(Fault {
+            offset,
+            cause: format!("this is not {} text", encoding.name()),
+        }));
     }
     parser(&text).map_err(locate)
+}
+
+/// The text of a file, which may be compressed with gzip.
+pub fn read_text(path: &Path) -> Result<String> {
+    parse(&read(path, &Stop::never())?, path, |text| Ok(text.into()))
+}
+
+pub fn is_gzip(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+}
+
+/// Writes `bytes`, compressed if the name ends in `.gz`. A file that was there stays whole until
+/// the new one is.
+pub fn write_whole(path: &Path, bytes: &[u8], stop: &Stop) -> Result<()> {
+    replace(path, |file| match is_gzip(path) {
+        true => {
+            let mut encoder = GzEncoder::new(file, Compression::default());
+            write_pieces(&mut encoder, bytes, stop)?;
+            encoder.try_finish()
+        }
+        false => write_pieces(file, bytes, stop),
+    })
+    .map_err(|source| Error::Io { path: path.into(), source })
+}
+
+fn write_pieces(sink: &mut impl Write, bytes: &[u8], stop: &Stop) -> io::Result<()> {
+    bytes.chunks(1 << 20).try_for_each(|piece| {
+        stop.check().map_err(|_| io::Error::other("writing was interrupted"))?;
+        sink.write_all(piece)
+    })
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    if let Some(old) = &old {
+        // Opening it refuses a protected file. A pipe or a device is written to, not replaced.
+        let mut file = File::options().write(true).open(path)?;
+        if !old.is_file() {
+            return fill(&mut file);
+        }
+    }
+    // A link keeps pointing at the file.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let mut draft = tempfile::Builder::new()
+        .make_in(path.parent().unwrap_or(&path), |draft| File::create_new(draft))?;
+    if let Some(old) = old {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    fill(draft.as_file_mut())?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    Ok(())
 }
 
 /// The number of the line that follows `before`, whichever way lines end.
@@ -41,7 +99,12 @@ fn line_number(before: &[u8]) -> usize {
     1 + count(b'\n').max(count(b'\r'))
 }
 
-fn read(path: &Path, stop: &Stop) -> io::Result<Vec<u8>> {
+/// The bytes of a file, decompressed if it holds gzip.
+pub fn read(path: &Path, stop: &Stop) -> Result<Vec<u8>> {
+    read_bytes(path, stop).map_err(|source| Error::Io { path: path.into(), source })
+}
+
+fn read_bytes(path: &Path, stop: &Stop) -> io::Result<Vec<u8>> {
     let mut file = File::open(path)?;
     let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
     check_size(size)?;

@@ -1,29 +1,107 @@
 //! Models, queries and evidence in files.
 
+mod bif;
 mod dialect;
 mod file;
+mod named;
+mod net;
+mod network;
 mod scanner;
 mod uai;
+mod xdsl;
+mod xml;
+mod xmlbif;
 
 use std::path::Path;
 
 use crate::limits::Stop;
-use crate::{Model, Result};
+use crate::{Error, Result};
 
 pub use dialect::Dialect;
-pub use uai::{read_evidence, read_evidence_samples, read_order, read_query};
+pub use file::{read_text, write_whole};
+pub use network::{Network, Variable};
+pub use uai::{
+    parse_evidence, parse_query, read_evidence, read_evidence_samples, read_order, read_query,
+};
 
-/// A model with what its file says about it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Network {
-    /// The variables and factors.
-    pub model: Model,
-    /// Whether it is declared to be a Bayesian network: one table a variable, the child last.
-    pub bayesian: bool,
+/// A way to write a model down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+pub enum Format {
+    /// The format of the UAI competitions, without names.
+    Uai,
+    /// The Bayesian Interchange Format.
+    Bif,
+    /// The XML form of BIF.
+    #[strum(to_string = "XMLBIF", serialize = "bifxml", serialize = "xml")]
+    Xmlbif,
+    /// Hugin's language.
+    Net,
+    /// GeNIe's XML.
+    Xdsl,
 }
 
-/// Reads a model, which may be compressed with gzip.
+impl Format {
+    /// The format that the extension of `path` names, before any `.gz`.
+    pub fn of(path: &Path) -> Result<Self> {
+        let name = if file::is_gzip(path) { path.with_extension("") } else { path.into() };
+        name.extension().and_then(|text| text.to_str()?.parse().ok()).ok_or_else(|| Error::Format {
+            path: path.into(),
+            line: None,
+            cause: "a model's file name ends in .bif, .xmlbif, .bifxml, .xml, .net, .xdsl or \
+                    .uai, and then .gz if it is compressed"
+                .into(),
+        })
+    }
+
+    /// Reads a model from the bytes of a file, which `path` names in messages.
+    pub fn parse(
+        self,
+        bytes: &[u8],
+        path: &Path,
+        dialect: Dialect,
+        stop: &Stop,
+    ) -> Result<Network> {
+        file::parse(bytes, path, |text| match self {
+            Self::Uai => uai::parse(text, dialect, stop),
+            Self::Bif => bif::parse(text, stop),
+            Self::Xmlbif => xmlbif::parse(text, stop),
+            Self::Net => net::parse(text, stop),
+            Self::Xdsl => xdsl::parse(text, dialect, stop),
+        })
+    }
+
+    /// The text of a file that holds `network`.
+    pub fn print(self, network: &Network, stop: &Stop) -> Result<String> {
+        let mut text = named::Text::new(stop);
+        match self {
+            Self::Uai => uai::write(network, &mut text),
+            Self::Bif => bif::write(&network.nodes()?, &mut text),
+            Self::Xmlbif => xmlbif::write(&network.nodes()?, &mut text),
+            Self::Net => net::write(&network.nodes()?, &mut text),
+            Self::Xdsl => xdsl::write(&network.nodes()?, &mut text),
+        }?;
+        Ok(text.into())
+    }
+}
+
+/// Reads a model in the format that its extension names. It may be compressed with gzip.
 pub fn read_model(path: impl AsRef<Path>) -> Result<Network> {
-    let stop = Stop::never();
-    file::parse(path.as_ref(), &stop, |text| uai::parse(text, Dialect::Auto, &stop))
+    read_model_with(path.as_ref(), Dialect::Auto, &Stop::never())
+}
+
+/// As [`read_model`], for a UAI or XDSL file whose writer is known, and with a way to interrupt.
+pub fn read_model_with(path: &Path, dialect: Dialect, stop: &Stop) -> Result<Network> {
+    Format::of(path)?.parse(&file::read(path, stop)?, path, dialect, stop)
+}
+
+/// Writes a model in the format that the extension names. After a failure, any old file is whole.
+pub fn write_model(network: &Network, path: &Path, stop: &Stop) -> Result<()> {
+    let format = Format::of(path)?;
+    let text = format.print(network, stop).map_err(|cause| Error::Format {
+        path: path.into(),
+        line: None,
+        cause: format!("{format} cannot hold this model: {cause}"),
+    })?;
+    write_whole(path, text.as_bytes(), stop)
 }

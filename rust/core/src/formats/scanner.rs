@@ -1,5 +1,8 @@
 //! The one tokenizer of the text formats, and the faults that their parsers report.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use crate::limits::Stop;
 
 /// Ctrl-C is checked once in this many bytes.
@@ -24,9 +27,26 @@ impl Fault {
         Self { offset: None, cause: cause.to_string() }
     }
 
+    pub fn interrupted() -> Self {
+        Self::whole("reading was interrupted")
+    }
+
     /// Puts the thing that was being read before the cause.
     pub fn within(self, subject: impl std::fmt::Display) -> Self {
         Self { cause: format!("{subject}: {}", self.cause), ..self }
+    }
+}
+
+/// A name and where it stands in the text.
+#[derive(Clone, Debug)]
+pub struct Name<'a> {
+    pub offset: usize,
+    pub text: Cow<'a, str>,
+}
+
+impl From<Name<'_>> for String {
+    fn from(name: Name) -> Self {
+        name.text.into_owned()
     }
 }
 
@@ -34,6 +54,9 @@ impl Fault {
 pub trait Syntax {
     /// The characters that end a word, besides white space.
     const PUNCTUATION: &'static [u8];
+
+    /// Whether a backslash within quotes takes away the meaning of the next character.
+    const ESCAPES: bool = false;
 
     /// The length of the comment that starts at `position`, if one does.
     fn comment(text: &[u8], position: usize) -> Option<usize>;
@@ -46,6 +69,7 @@ pub fn rest_of_line(text: &[u8], position: usize) -> usize {
 }
 
 /// A position in a text. Between calls it rests on the first byte of a token, or at the end.
+#[derive(Clone)]
 pub struct Scanner<'a, S> {
     text: &'a str,
     position: usize,
@@ -82,6 +106,76 @@ impl<'a, S: Syntax> Scanner<'a, S> {
             self.advance(keyword.len());
         }
         found
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> &'a str {
+        &self.text[range]
+    }
+
+    /// Whether the next token starts with one of `bytes`.
+    #[inline]
+    pub fn is_at(&self, bytes: &[u8]) -> bool {
+        self.rest().first().is_some_and(|byte| bytes.contains(byte))
+    }
+
+    /// Takes the next token if it is the punctuation `byte`.
+    #[inline]
+    pub fn accept(&mut self, byte: u8) -> bool {
+        let found = self.is_at(&[byte]);
+        if found {
+            self.advance(1);
+        }
+        found
+    }
+
+    /// Takes the punctuation `byte`.
+    pub fn expect(&mut self, byte: u8) -> Parsed<()> {
+        match self.accept(byte) {
+            true => self.poll(),
+            false => Err(self.expected(&format!("\"{}\"", char::from(byte)))),
+        }
+    }
+
+    /// Takes a word, or text in double quotes.
+    #[inline]
+    pub fn name(&mut self) -> Parsed<Name<'a>> {
+        let offset = self.position;
+        let (text, length) = match self.peek_word() {
+            "" if self.is_at(b"\"") => {
+                let length = self.quoted_length(offset)?;
+                let inside = self.slice(offset + 1..offset + length - 1);
+                (if S::ESCAPES { unescape(inside) } else { inside.into() }, length)
+            }
+            "" => return Err(self.expected("a name")),
+            word => (word.into(), word.len()),
+        };
+        self.advance(length);
+        self.poll()?;
+        Ok(Name { offset, text })
+    }
+
+    /// Takes the text before the next of `ends` that is not in quotes.
+    pub fn until(&mut self, ends: &[u8]) -> Parsed<&'a str> {
+        let (start, mut end) = (self.position, self.position);
+        while let Some(byte) = self.text.as_bytes().get(end).filter(|byte| !ends.contains(byte)) {
+            end += if *byte == b'"' { self.quoted_length(end)? } else { 1 };
+        }
+        self.advance(end - start);
+        self.poll()?;
+        Ok(self.slice(start..end))
+    }
+
+    /// The length of the quoted text that opens at `start`, with both quotes.
+    fn quoted_length(&self, start: usize) -> Parsed<usize> {
+        let mut length = 1;
+        loop {
+            match self.text.as_bytes().get(start + length) {
+                Some(b'"') => return Ok(length + 1),
+                Some(b'\\') if S::ESCAPES => length += 2,
+                Some(_) => length += 1,
+                None => return Err(Fault::at(start, "this quote is never closed")),
+            }
+        }
     }
 
     /// Takes a whole number.
@@ -175,8 +269,20 @@ impl<'a, S: Syntax> Scanner<'a, S> {
     fn poll(&mut self) -> Parsed<()> {
         if self.position >= self.next_poll {
             self.next_poll = self.position + POLL_BYTES;
-            self.stop.check().map_err(|_| Fault::whole("reading was interrupted"))?;
+            self.stop.check().map_err(|_| Fault::interrupted())?;
         }
         Ok(())
     }
+}
+
+fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    let mut characters = text.chars();
+    let next = || match characters.next()? {
+        '\\' => characters.next().map(|escaped| if escaped == 'n' { '\n' } else { escaped }),
+        plain => Some(plain),
+    };
+    std::iter::from_fn(next).collect()
 }

@@ -2,10 +2,8 @@
 
 use crate::Factor;
 use crate::formats::Dialect;
-use crate::formats::scanner::{Fault, Parsed};
-
-/// How far a rounded row may be from summing to 1.
-const ROW_TOLERANCE: f64 = 0.02;
+use crate::formats::network::ROUNDING;
+use crate::formats::scanner::Parsed;
 
 /// The two parts of a file whose spacing and comments show who wrote it.
 pub struct Layout<'a> {
@@ -40,7 +38,7 @@ fn detect(factors: &[Factor], cardinalities: &[usize], layout: &Layout) -> Parse
         return Ok(Dialect::Pyagrum);
     }
     if layout.names_every_scope() && matters(Dialect::Pyagrum) {
-        return Err(doubt("its scopes are named in comments", "pyAgrum"));
+        return Err(Dialect::doubt("its scopes are named in comments", "pyAgrum"));
     }
 
     let Some(as_pgmpy) = row_error(factors, cardinalities, Dialect::Pgmpy) else {
@@ -54,19 +52,13 @@ fn detect(factors: &[Factor], cardinalities: &[usize], layout: &Layout) -> Parse
     match (clearly_less(as_pgmpy, as_standard), layout.is_pgmpy(factors.len())) {
         (true, true) => Ok(Dialect::Pgmpy),
         (true, false) => {
-            Err(doubt("its rows sum to 1 only when read first variable fastest", "pgmpy"))
+            Err(Dialect::doubt("its rows sum to 1 only when read first variable fastest", "pgmpy"))
         }
-        (false, true) => Err(doubt("its rows sum to 1 in two orders and it is spaced", "pgmpy")),
+        (false, true) => {
+            Err(Dialect::doubt("its rows sum to 1 in two orders and it is spaced", "pgmpy"))
+        }
         (false, false) => Ok(Dialect::Standard),
     }
-}
-
-fn doubt(sign: &str, writer: &str) -> Fault {
-    let option = writer.to_lowercase();
-    Fault::whole(format!(
-        "{sign}, as in files from {writer}, which orders tables its own way; pass \
-         dialect=\"{option}\" (--dialect {option}) if {writer} wrote it, or \"standard\" if not"
-    ))
 }
 
 /// The most by which a row misses 1 in that dialect, unless that is more than rounding explains.
@@ -77,7 +69,7 @@ fn row_error(factors: &[Factor], cardinalities: &[usize], dialect: Dialect) -> O
         for row in dialect.standard_values(factor, cardinalities).chunks(states) {
             worst = worst.max((row.iter().sum::<f64>() - 1.0).abs());
         }
-        if worst > ROW_TOLERANCE {
+        if worst > ROUNDING {
             return None;
         }
     }

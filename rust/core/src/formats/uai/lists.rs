@@ -15,8 +15,13 @@ type Sample = Vec<(usize, usize)>;
 
 /// Reads `n variable ...`.
 pub fn read_query(path: impl AsRef<Path>) -> Result<Vec<usize>> {
+    parse_query(&file::read(path.as_ref(), &Stop::never())?, path.as_ref())
+}
+
+/// As [`read_query`], from the bytes of the file that `path` names in messages.
+pub fn parse_query(bytes: &[u8], path: &Path) -> Result<Vec<usize>> {
     let stop = Stop::never();
-    file::parse(path.as_ref(), &stop, |text| {
+    file::parse(bytes, path, |text| {
         let mut scanner = Scanner::<Uai>::new(text, &stop);
         let count = scanner.count("the number of variables")?;
         let announced = |fault: Fault| fault.within(format_args!("it announces {count} variables"));
@@ -52,8 +57,13 @@ pub fn read_evidence(path: impl AsRef<Path>) -> Result<Sample> {
 
 /// Reads `n variable state ...`, or several of those after their count.
 pub fn read_evidence_samples(path: impl AsRef<Path>) -> Result<Vec<Sample>> {
+    parse_evidence(&file::read(path.as_ref(), &Stop::never())?, path.as_ref())
+}
+
+/// As [`read_evidence_samples`], from the bytes of the file that `path` names in messages.
+pub fn parse_evidence(bytes: &[u8], path: &Path) -> Result<Vec<Sample>> {
     let stop = Stop::never();
-    file::parse(path.as_ref(), &stop, |text| {
+    file::parse(bytes, path, |text| {
         let mut scanner = Scanner::<Uai>::new(text, &stop);
         let mut numbers = Vec::new();
         while numbers.is_empty() || !scanner.at_end() {

@@ -3,12 +3,15 @@
 mod dialect;
 mod lists;
 
+use super::named::Text;
 use super::scanner::{Fault, Parsed, Scanner, Syntax, rest_of_line};
 use super::{Dialect, Network};
 use crate::limits::Stop;
-use crate::{Factor, Model};
+use crate::{Factor, Model, Result};
 
-pub use lists::{read_evidence, read_evidence_samples, read_order, read_query};
+pub use lists::{
+    parse_evidence, parse_query, read_evidence, read_evidence_samples, read_order, read_query,
+};
 
 struct Uai;
 
@@ -58,7 +61,27 @@ pub fn parse(text: &str, dialect: Dialect, stop: &Stop) -> Parsed<Network> {
         dialect::standardise(&mut factors, &cardinalities, dialect, &layout)?;
     }
     let model = Model::new(cardinalities, factors).map_err(Fault::whole)?;
-    Ok(Network { model, bayesian })
+    Ok(Network { model, variables: None, bayesian })
+}
+
+pub fn write(network: &Network, text: &mut Text) -> Result<()> {
+    let (cardinalities, factors) = (network.model.cardinalities(), network.model.factors());
+    let list = |numbers: &[usize]| numbers.iter().map(|n| format!(" {n}")).collect::<String>();
+    text.push(&[if network.bayesian { "BAYES\n" } else { "MARKOV\n" }]);
+    text.push(&[&cardinalities.len().to_string(), "\n", list(cardinalities).trim_start(), "\n"]);
+    text.push(&[&factors.len().to_string(), "\n"]);
+    for Factor { scope, .. } in factors {
+        text.push(&[&scope.len().to_string(), &list(scope), "\n"]);
+    }
+    for Factor { scope, values } in factors {
+        text.push(&["\n", &values.len().to_string(), "\n"]);
+        for row in values.chunks(scope.last().map_or(1, |&last| cardinalities[last])) {
+            text.push(&[" "]);
+            text.numbers(row, " ")?;
+            text.push(&["\n"]);
+        }
+    }
+    Ok(())
 }
 
 /// Reads `count` items, without trusting the count further than the text reaches.

@@ -1,0 +1,149 @@
+"""What several commands take: a model, lists of variables, evidence and the solver's options."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+import click
+
+from margmap import FileError, InvalidInput, Model, _core, read_evidence, read_query
+from margmap.options import Limits
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+CHOICES = _core.option_choices()
+NUMBERED = re.compile(r"[0-9\s]*")
+
+
+def model_argument(command: Command) -> Command:
+    """Adds `model_path` and `dialect`, which `margmap.read` takes."""
+    dialect = click.option(
+        "--dialect",
+        type=click.Choice(CHOICES["dialect"], case_sensitive=False),
+        default="auto",
+        help="Who wrote a UAI or XDSL file, where that is in doubt.",
+    )
+    return click.argument("model_path", metavar="MODEL")(dialect(command))
+
+
+def declared_options(declared: type[Limits]) -> Callable[[Command], Command]:
+    """Adds an option for each keyword of `declared` that has a help text."""
+
+    def add(command: Command) -> Command:
+        for name, hint in reversed(declared.__annotations__.items()):
+            if hasattr(hint, "__metadata__"):
+                kinds, text = get_args(hint)
+                command = _option(name, get_args(kinds)[0], text)(command)
+        return command
+
+    return add
+
+
+def _option(name: str, kind: Any, text: str) -> Callable[[Command], Command]:
+    flag = name.replace("_", "-")
+    if kind is bool:
+        return click.option(f"--{flag}/--no-{flag}", default=None, help=text)
+    if name in CHOICES:
+        choice = click.Choice(CHOICES[name], case_sensitive=False)
+        return click.option(f"--{flag}", type=choice, multiple=kind is not str, help=text)
+    if kind in (int, float, str):
+        return click.option(f"--{flag}", type=kind, help=text)
+    return click.option(f"--{flag}", metavar="FILE|A,B", help=text)
+
+
+def variables(model: Model, argument: str, role: str) -> list[Any]:
+    """The names in `A,B`, or in a file: numbered as in UAI, a JSON list, or names."""
+    if not _is_file(model, argument, role):
+        return _items(argument)
+    text = _contents(argument)
+    if NUMBERED.fullmatch(text):
+        return [_nth(model.variables, n, argument, "variable") for n in read_query(argument)]
+    names = _json(argument, text, list) if text.startswith("[") else _items(text)
+    _check(argument, lambda: model._names.several(names, role))
+    return list(names)
+
+
+def evidence(model: Model, argument: str | None, sample: int | None = None) -> dict[Any, Any]:
+    """The findings in `A=x,B=y`, or in a file: numbered as in UAI, a JSON object, or pairs."""
+    if argument is None or not _is_file(model, argument, "evidence"):
+        return _pairs(model, argument or "")
+    text = _contents(argument)
+    if NUMBERED.fullmatch(text):
+        observed = {}
+        for number, state in read_evidence(argument, sample).items():
+            name = _nth(model.variables, number, argument, "variable")
+            observed[name] = _nth(model.states[name], state, argument, f"variable {number}: state")
+        return observed
+    is_json = text.startswith("{")
+    found = (
+        _json(argument, text, dict) if is_json else _check(argument, lambda: _pairs(model, text))
+    )
+    _check(argument, lambda: model._names.findings(found))
+    return dict(found)
+
+
+def _is_file(model: Model, argument: str, role: str) -> bool:
+    """Whether the argument is a path. A variable's name comes before a file of that name."""
+    if model._names.variable_labels.find(argument) is not None:
+        return False
+    if os.path.exists(argument):  # noqa: PTH110 - unlike Path's, it allows a text of any length
+        return True
+    if re.fullmatch(r"[^,=]*(/[^,=]*|\.[a-z]+)", argument):
+        raise FileError(f"{role}: {argument!r} is neither a file nor a variable")
+    return False
+
+
+def _contents(path: str) -> str:
+    """A file's text without its comments."""
+    text = "\n".join(_core.read_text(path).splitlines())
+    numbers = re.sub(r"(?m)#.*|^[ \t]*c.*", "", text)
+    if numbers.strip() and NUMBERED.fullmatch(numbers):
+        return numbers
+    return re.sub(r"(?m)^[ \t]*#.*", "", text).strip()
+
+
+def _items(text: str) -> list[str]:
+    """Splits at commas and line ends. An item with a comma of its own goes in double quotes."""
+    try:
+        rows = list(csv.reader(text.splitlines(), skipinitialspace=True))
+    except csv.Error as error:
+        raise InvalidInput(f"cannot split the list of names: {error}") from error
+    return [item.strip() for row in rows for item in row if item.strip()]
+
+
+def _pairs(model: Model, text: str) -> dict[Any, Any]:
+    found: dict[Any, Any] = {}
+    for item in _items(text):
+        # Names and states may hold an equals sign too, as in `Age=>=7.5`.
+        splits = [(item[: m.start()].strip(), item[m.end() :]) for m in re.finditer("=", item)]
+        if not splits:
+            raise InvalidInput(f"evidence: {item!r} is neither a file nor of the form A=x")
+        known = (s for s in splits if model._names.variable_labels.find(s[0]) is not None)
+        name, state = next(known, splits[0])
+        if found.setdefault(name, state.strip()) != state.strip():
+            raise InvalidInput(f"evidence: {name!r} is given as {found[name]!r} and as {state!r}")
+    return found
+
+
+def _json(path: str, text: str, kind: type) -> Any:
+    try:
+        return kind(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise FileError(f"{path}: it is not valid JSON: {error}") from error
+
+
+def _nth(labels: tuple[Any, ...], number: int, path: str, what: str) -> Any:
+    if number >= len(labels):
+        raise FileError(f"{path}: {what} {number} is out of range, which is 0 to {len(labels) - 1}")
+    return labels[number]
+
+
+def _check(path: str, action: Callable[[], Any]) -> Any:
+    """Names the file in what `action` raises."""
+    try:
+        return action()
+    except InvalidInput as error:
+        raise FileError(f"{path}: {error}") from error

@@ -1,0 +1,89 @@
+"""`margmap solve`: the four inference tasks."""
+
+import json
+from functools import partial
+from math import log
+from typing import Any
+
+import click
+
+from margmap import InvalidInput, Model, Result, _core, read
+from margmap.cli import arguments
+from margmap.options import Options
+
+
+@click.command()
+@arguments.model_argument
+@click.option("--query", "-q", metavar="FILE|A,B", help="The variables to maximise over.")
+@click.option("--evidence", "-e", metavar="FILE|A=x,B=y", help="The observed states.")
+@click.option("--sample", type=int, help="Which sample of a UAI evidence file, counting from 0.")
+@click.option(
+    "--task",
+    type=click.Choice(["mmap", "mpe", "pr"], case_sensitive=False),
+    help="Marginal MAP (the default with a query), the most probable explanation (the default "
+    "without), the probability of the evidence, or marginals.",
+)
+@click.option("--probability", is_flag=True, help="Also give the answer's posterior probability.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--out", "-o", metavar="FILE", help="Also write a UAI result file.")
+@arguments.declared_options(Options)
+def command(
+    model_path: str,
+    dialect: str,
+    query: str | None,
+    evidence: str | None,
+    sample: int | None,
+    task: str | None,
+    probability: bool,
+    as_json: bool,
+    out: str | None,
+    **options: Any,
+) -> None:
+    """Find and prove the most probable states of a model's variables."""
+    task = task or ("mpe" if query is None else "mmap")
+    if task == "mmap" and query is None:
+        raise InvalidInput("--task mmap needs --query")
+    if task in ("mpe", "pr") and query is not None:
+        raise InvalidInput(f"--task {task} takes no --query")
+    model = read(model_path, dialect=dialect)
+    observed = arguments.evidence(model, evidence, sample)
+    names = None if query is None else arguments.variables(model, query, "query")
+    options = {name: value for name, value in options.items() if value not in (None, ())}
+    if "order" in options:
+        options["order"] = arguments.variables(model, options["order"], "order")
+
+    ask = model.mpe if task == "mpe" else partial(model.marginal_map, names or [])
+    try:
+        result = ask(observed, progress=True, **options)
+    except KeyboardInterrupt as interrupt:
+        if not hasattr(interrupt, "result"):
+            raise
+        result = interrupt.result
+    fields = {"task": task, **result.to_dict()}
+    if task == "pr":
+        fields["log_evidence"] = result.log_value
+    elif probability:
+        fields["probability"] = result.probability
+    click.echo(json.dumps(fields) if as_json else result.report())
+    if out is not None:
+        _write_result(out, task, _solution(model, task, result, observed))
+
+
+def _solution(model: Model, task: str, result: Result, observed: dict[Any, Any]) -> list[Any]:
+    """The numbers of a UAI result file; none if the run ended without an answer."""
+    if task == "pr":
+        return [] if result.log_value is None else [result.log_value / log(10)]
+    if result.assignment is None:
+        return []
+    pairs = model._names.findings(result.assignment).observed
+    if task == "mmap":
+        return [len(pairs), *(number for pair in pairs for number in pair)]
+    pairs += model._names.findings(observed).observed
+    return [len(pairs), *(state for _, state in sorted(pairs))]
+
+
+def _write_result(path: str, task: str, numbers: list[Any]) -> None:
+    if numbers:
+        _core.write_whole(path, f"{task.upper()}\n{' '.join(map(str, numbers))}\n".encode())
+    else:
+        click.echo(f"{path} is not written, since the run ended without an answer", err=True)

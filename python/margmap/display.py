@@ -1,0 +1,66 @@
+"""Users' names as inert text, tables for terminals and notebooks, and the live progress line."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import zip_longest
+from math import inf
+from typing import Any
+
+REFRESH_SECONDS = 0.2
+
+
+def plain(label: Any) -> str:
+    """A name with its control characters spelled out, so that it cannot command a terminal."""
+    text = str(label)
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def text_table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def html_table(rows: Sequence[Sequence[str]]) -> str:
+    from html import escape
+
+    def line(first: str, *rest: str) -> str:
+        cells = "".join(f"<td>{escape(cell)}</td>" for cell in rest)
+        return f"<tr><th>{escape(first)}</th>{cells}</tr>"
+
+    # The classes keep a notebook from reading dollar signs as mathematics.
+    return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(line(*r) for r in rows)}</table>'
+
+
+@contextmanager
+def live_line() -> Iterator[Callable[[tuple[float, float, float]], None] | None]:
+    """A progress callback that keeps both bounds on show, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    started, finished = time.monotonic(), threading.Event()
+    bounds = [-inf, inf]
+
+    def note(moment: tuple[float, float, float]) -> None:
+        bounds[:] = moment[1:]
+
+    def draw() -> None:
+        width = 0
+        while not finished.wait(REFRESH_SECONDS):
+            lower, upper = bounds
+            seconds, gap = time.monotonic() - started, upper - lower
+            line = f"{seconds:.1f} s  lower {lower:.8g}  upper {upper:.8g}  gap {gap:.3g}"
+            width = max(width, len(line))
+            print(f"\r{line:{width}}", end="", file=sys.stderr, flush=True)
+        # Two more for the echo of Ctrl-C.
+        print(f"\r{'':{width + 2}}\r" if width else "", end="", file=sys.stderr, flush=True)
+
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
+    try:
+        yield note
+    finally:
+        finished.set()
+        drawer.join()

@@ -1,0 +1,131 @@
+"""A discrete graphical model, and the questions that it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from margmap import _core, files, solving
+from margmap.errors import ImpossibleEvidence
+from margmap.names import Evidence, Findings, Names
+from margmap.result import Result
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+    from typing_extensions import Unpack
+
+    from margmap.options import Options
+
+
+class Model:
+    """A product of non-negative tables over named variables. It never changes once built.
+
+    `variables` maps each name to its states, or to their number. Each factor is a list of names
+    and an array with one axis for each. With `bayesian`, every variable needs one table, with
+    itself on the last axis, whose rows sum to 1.
+    """
+
+    def __init__(
+        self,
+        variables: Mapping[Any, Iterable[Any] | int] | Sequence[int],
+        factors: Iterable[tuple[Any, ArrayLike]],
+        bayesian: bool = False,
+    ) -> None:
+        # Modules that need NumPy are imported late: it takes longer than a small query.
+        from margmap.building import build
+
+        self._adopt(*build(variables, factors, bayesian), bayesian)
+
+    def _adopt(self, core: _core.Model, names: Names, bayesian: bool) -> None:
+        self._core, self._names, self._bayesian = core, names, bayesian
+
+    @cached_property
+    def variables(self) -> tuple[Any, ...]:
+        """The names of the variables; for a UAI file, their numbers."""
+        return tuple(self._names.variables)
+
+    @cached_property
+    def states(self) -> dict[Any, tuple[Any, ...]]:
+        """The states of each variable, in the order of the tables' axes."""
+        return dict(zip(self.variables, map(tuple, self._names.states), strict=True))
+
+    @property
+    def bayesian(self) -> bool:
+        """Whether the model is declared to be a Bayesian network."""
+        return self._bayesian
+
+    @property
+    def scopes(self) -> list[tuple[Any, ...]]:
+        """The variables of each factor. In a Bayesian network the child is last."""
+        return [tuple(self.variables[v] for v in scope) for scope in self._core.scopes()]
+
+    @property
+    def factors(self) -> list[tuple[tuple[Any, ...], NDArray[np.float64]]]:
+        """Each factor's variables, with a copy of its table."""
+        counts = self._core.cardinalities()
+        return [
+            (tuple(self.variables[v] for v in scope), values.reshape([counts[v] for v in scope]))
+            for scope, values in self._core.factors()
+        ]
+
+    def __repr__(self) -> str:
+        kind = "Bayesian network" if self.bayesian else "Markov network"
+        sizes = f"{len(self.variables)} variables, {len(self._core.scopes())} factors"
+        return f"<{type(self).__name__}: {kind}, {sizes}>"
+
+    def write(self, path: files.Path) -> None:
+        """Saves the model in the format that the extension names, compressed after `.gz`."""
+        files.write_model(path, self._core, self._names, self.bayesian)
+
+    def marginal_map(
+        self, query: Iterable[Any], evidence: Evidence | None = None, **options: Unpack[Options]
+    ) -> Result:
+        """The most probable joint state of `query`, with all other variables summed out."""
+        variables = self._names.several(query, "query")
+        return solving.solve(
+            self._core, self._names, variables, self._names.findings(evidence), options
+        )
+
+    def mpe(self, evidence: Evidence | None = None, **options: Unpack[Options]) -> Result:
+        """The most probable joint state of all unobserved variables."""
+        findings = self._names.findings(evidence)
+        observed = dict(findings.observed)
+        free = [variable for variable in range(len(self.variables)) if variable not in observed]
+        return solving.solve(self._core, self._names, free, findings, options)
+
+    def log_evidence(self, evidence: Evidence | None = None, **options: Unpack[Options]) -> float:
+        """ln of the sum over everything unobserved: ln P(evidence), or ln Z with none."""
+        return solving.total(self._core, self._names, self._names.findings(evidence), options)
+
+    def log_value(
+        self, assignment: Evidence, evidence: Evidence | None = None, **options: Unpack[Options]
+    ) -> float:
+        """The score that `marginal_map` maximises, for any assignment of any variables."""
+        known, asked = (
+            self._names.findings(evidence),
+            self._names.findings(assignment, "assignment"),
+        )
+        states = dict(known.observed)
+        try:
+            if all(states.setdefault(v, state) == state for v, state in asked.observed):
+                both = Findings(list(states.items()), known.likelihoods + asked.likelihoods)
+                return solving.total(self._core, self._names, both, options)
+        except ImpossibleEvidence:
+            pass
+        # This raises if the evidence is to blame, and not the assignment.
+        solving.total(self._core, self._names, known, options)
+        return -inf
+
+
+def read(path: files.Path, *, dialect: str = "auto") -> Model:
+    """Reads a BIF, XMLBIF, Hugin NET, GeNIe XDSL or UAI file, by its extension; `.gz` too.
+
+    pgmpy and pyAgrum order the tables of some UAI and XDSL files their own way. Where a file
+    leaves its writer in doubt it is refused: pass `dialect` as "standard", "pgmpy" or "pyagrum".
+    """
+    model = Model.__new__(Model)
+    model._adopt(*files.read_model(path, dialect))
+    return model
