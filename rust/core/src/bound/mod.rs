@@ -7,9 +7,11 @@
 //! of a variable, and moving them well tightens the bound.
 
 mod mini_buckets;
+mod pace;
 mod partition;
 mod passes;
 
 pub use mini_buckets::{MiniBuckets, Stored};
+pub use pace::Pace;
 pub use partition::{Capacity, Partition};
 pub use passes::{Outside, Tuning};

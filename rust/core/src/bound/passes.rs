@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::MiniBuckets;
 use super::mini_buckets::{Bucket, MiniBucket};
+use super::{MiniBuckets, Pace};
 use crate::limits::{Budget, Buffer, Limited};
 use crate::table::math::larger;
 use crate::table::{IMPOSSIBLE, Map, Term};
@@ -64,35 +64,82 @@ impl MiniBuckets {
         outside: Option<&Outside>,
         budget: &mut Budget,
     ) -> Limited<f64> {
-        let is_matched = |bucket: &Bucket| bucket.members.len() > 1 && tuning.shift_step > 0.0;
-        let room = |bucket: &Bucket| {
-            (bucket.members.len() + 1) * self.minis[bucket.members.start].shift().range.len()
-        };
-        let most_room = self.buckets.iter().filter(|bucket| is_matched(bucket)).map(room).max();
-        let mut marginals = budget.memory.zeroed(most_room.unwrap_or(0))?;
+        self.pass(tuning, outside, None, budget)
+    }
+
+    /// As [`MiniBuckets::forward`], at a `pace` that learns from pass to pass.
+    pub fn descend(
+        &mut self,
+        tuning: Tuning,
+        outside: &Outside,
+        pace: &mut Pace,
+        budget: &mut Budget,
+    ) -> Limited<f64> {
+        self.pass(tuning, Some(outside), Some(pace), budget)
+    }
+
+    /// Takes true maxima after a pass that softened them.
+    pub fn sharpen(&mut self, budget: &mut Budget) -> Limited<()> {
+        let first = self.buckets.iter().position(|bucket| bucket.maximised);
+        (first.unwrap_or(self.buckets.len())..self.buckets.len())
+            .try_for_each(|place| self.send(place, Tuning::KEEP, budget))
+    }
+
+    fn pass(
+        &mut self,
+        tuning: Tuning,
+        outside: Option<&Outside>,
+        mut pace: Option<&mut Pace>,
+        budget: &mut Budget,
+    ) -> Limited<f64> {
+        let room = |bucket| if tuning.shift_step > 0.0 { self.matching_room(bucket) } else { 0 };
+        let mut marginals =
+            budget.memory.zeroed(self.buckets.iter().map(room).max().unwrap_or(0))?;
         for place in 0..self.buckets.len() {
-            let bucket = self.buckets[place].clone();
-            if is_matched(&bucket) {
-                self.match_marginals(&bucket, tuning, outside, &mut marginals, budget)?;
+            if self.buckets[place].members.len() > 1 && tuning.shift_step > 0.0 {
+                self.match_marginals(
+                    place,
+                    tuning,
+                    outside,
+                    pace.as_deref_mut(),
+                    &mut marginals,
+                    budget,
+                )?;
             }
-            for mini in &mut self.minis[bucket.members.clone()] {
-                mini.weight = mini.share * tuning.weight(&bucket);
-                let (before, rest) = self.values.split_at_mut(mini.message.start);
-                let message = &mut rest[..mini.message.len()];
-                mini.grid.eliminate(&mini.terms(before), mini.weight, message, budget)?;
-            }
+            self.send(place, tuning, budget)?;
         }
         Ok(self.bound())
     }
 
+    fn send(&mut self, place: usize, tuning: Tuning, budget: &mut Budget) -> Limited<()> {
+        let bucket = &self.buckets[place];
+        for mini in &mut self.minis[bucket.members.clone()] {
+            mini.weight = mini.share * tuning.weight(bucket);
+            let (before, rest) = self.values.split_at_mut(mini.message.start);
+            let message = &mut rest[..mini.message.len()];
+            mini.grid.eliminate(&mini.terms(before), mini.weight, message, budget)?;
+        }
+        Ok(())
+    }
+
+    /// The entries of one table over the shared variables for each mini-bucket, and one more.
+    pub(super) fn matching_room(&self, bucket: &Bucket) -> usize {
+        match &self.minis[bucket.members.clone()] {
+            minis @ [first, _, ..] => (minis.len() + 1) * first.shift().range.len(),
+            _ => 0,
+        }
+    }
+
     fn match_marginals(
         &mut self,
-        bucket: &Bucket,
+        place: usize,
         tuning: Tuning,
         outside: Option<&Outside>,
+        pace: Option<&mut Pace>,
         marginals: &mut [f64],
         budget: &mut Budget,
     ) -> Limited<()> {
+        let bucket = &self.buckets[place];
         let weight = tuning.weight(bucket);
         let minis = &mut self.minis[bucket.members.clone()];
         let size = minis[0].shift().range.len();
@@ -120,11 +167,18 @@ impl MiniBuckets {
                 *total += *entry;
             }
         }
-        for (mini, marginal) in minis.iter().zip(marginals.chunks(size)) {
-            let shift = &mut self.values[mini.shift().range.clone()];
-            for ((shift, own), total) in shift.iter_mut().zip(marginal).zip(&*total) {
-                *shift += tuning.shift_step * (mini.share * total - own);
+        let moves = &mut marginals[..minis.len() * size];
+        for (mini, marginal) in minis.iter().zip(moves.chunks_exact_mut(size)) {
+            for (entry, total) in marginal.iter_mut().zip(&*total) {
+                *entry = tuning.shift_step * (mini.share * total - *entry);
             }
+        }
+        if let Some(pace) = pace {
+            pace.adjust(place, bucket, moves, total);
+        }
+        for (mini, moves) in minis.iter().zip(moves.chunks_exact(size)) {
+            let shift = &mut self.values[mini.shift().range.clone()];
+            shift.iter_mut().zip(moves).for_each(|(shift, change)| *shift += change);
         }
         if moves_weight {
             move_weight(minis, &entropies, tuning.weight_step);

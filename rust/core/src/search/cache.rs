@@ -9,7 +9,7 @@ use crate::Model;
 use crate::limits::{Budget, Buffer, Limited};
 
 const FIRST_BUCKETS: usize = 64;
-const GROWTH: usize = 4;
+const GROWTH: usize = 3;
 const STATE_BITS: u32 = Model::MAX_STATES.ilog2();
 
 /// What is known about one subproblem.
@@ -116,7 +116,7 @@ impl Cache {
                     insert(&mut buckets, *slot);
                 }
             }
-            self.room = (2 * wanted - 2 * present).max(1);
+            self.room = (wanted - present) * 5 / 2;
             self.buckets = buckets;
         }
         Ok(())

@@ -29,6 +29,8 @@ struct Frame {
     first_arc: usize,
     first_child: usize,
     started: u64,
+    /// The times that one of its states was expanded, with one more if it came from the cache.
+    expansions: u32,
     /// The current state is left once its bound is below this.
     goal: f64,
     /// The weight of the current state, with the values of its solved children.
@@ -55,6 +57,9 @@ pub struct Recursive<'a> {
     children: Vec<Child>,
     /// What was found about the first node of the path, once it has been left.
     result: Option<Entry>,
+    /// Set while the best states are read back, which would otherwise walk each chain many times.
+    remembers_all: bool,
+    least: u64,
 }
 
 impl<'a> Recursive<'a> {
@@ -62,7 +67,16 @@ impl<'a> Recursive<'a> {
     pub fn rbfaoo(walker: Walker<'a>, overestimation: f64) -> Self {
         let root = walker.space.root();
         let (path, arcs, children) = Default::default();
-        let mut search = Self { walker, overestimation, path, arcs, children, result: None };
+        let mut search = Self {
+            walker,
+            overestimation,
+            path,
+            arcs,
+            children,
+            result: None,
+            remembers_all: false,
+            least: (crate::solve::round::tune("lw", 3.0) * NODE_WORK as f64) as u64,
+        };
         search.enter(root, 0, Entry::UNEXPLORED, IMPOSSIBLE, 0);
         search
     }
@@ -93,6 +107,7 @@ impl<'a> Recursive<'a> {
             first_arc,
             first_child: self.children.len(),
             started,
+            expansions: u32::from(known.runner_up != 0.0),
             goal: threshold,
             settled: 0.0,
         });
@@ -115,8 +130,14 @@ impl<'a> Recursive<'a> {
                 self.expand_state(state, states, budget)?;
                 continue;
             };
-            let Frame { key, first_arc, started, .. } = *frame;
-            self.walker.cache.put(key, found, budget.work() - started, budget)?;
+            let Frame { variable, key, first_arc, started, expansions, .. } = *frame;
+            // A write costs more than an expansion. A link of a chain that took only its heaviest
+            // state adds nothing to what its parent remembers.
+            let work = budget.work() - started;
+            let is_implied = expansions <= 1 && self.walker.space.nodes[variable].is_link;
+            if self.remembers_all || work >= self.least && !is_implied {
+                self.walker.cache.put(key, found, work, budget)?;
+            }
             self.path.pop();
             self.arcs.truncate(first_arc);
             let Some(parent) = self.path.last_mut() else { return Ok(Some(found)) };
@@ -142,6 +163,7 @@ impl<'a> Recursive<'a> {
         let node = &space.nodes[frame.variable];
         walker.assignment[frame.variable] = state;
         walker.counts.and_nodes += 1;
+        frame.expansions = frame.expansions.saturating_add(1);
         let weight = self.arcs[frame.first_arc + state];
         let bound = self.arcs[frame.first_arc + states + state];
         let (mut settled, mut open) = (weight, 0.0);
@@ -235,6 +257,7 @@ impl<'a> Recursive<'a> {
     /// Reads the best states from the cache, and solves again whatever it has lost.
     fn recover(&mut self, budget: &mut Budget) -> Limited<Vec<usize>> {
         let space = self.walker.space;
+        self.remembers_all = true;
         space.decode(|variable, key, assignment| {
             let known = self.walker.cache.get(key).unwrap_or(Entry::UNEXPLORED);
             if known.solved {

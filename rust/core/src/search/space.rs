@@ -50,6 +50,8 @@ pub(super) struct Node {
     pub component: usize,
     /// Whether the context is the parent's and the parent, so that only the parent leads here.
     pub has_one_parent: bool,
+    /// Whether it is also the only maximised child of that parent.
+    pub is_link: bool,
     /// The split buckets in its subtree: a measure of the search that it needs.
     pub splits: usize,
     maximised: bool,
@@ -136,6 +138,12 @@ impl<'a> Space<'a> {
                 if maximised { children } else { sums }.push(variable as u32);
             }
             space.nodes[variable] = node;
+        }
+        for parent in 0..=root {
+            if let [only] = space.nodes[parent].children[..] {
+                let child = &mut space.nodes[only as usize];
+                child.is_link = child.has_one_parent;
+            }
         }
         for node in &mut space.nodes {
             node.children.sort_by_key(|&child| Reverse(splits[child as usize]));

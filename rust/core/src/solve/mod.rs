@@ -1,10 +1,11 @@
 //! Marginal MAP from a model and options to an outcome.
 
 mod dive;
+mod explore;
 mod options;
 mod outcome;
 mod part;
-mod round;
+pub mod round;
 mod run;
 mod tighten;
 

@@ -82,10 +82,44 @@ impl Part {
     }
 
     pub fn solve(&mut self, run: &mut Run) -> Limited<()> {
-        while !matches!(self.work, Work::Ended) {
+        while !self.has_ended() {
             self.advance(run)?;
         }
         if self.standing.is_solved() { Ok(()) } else { Err(Halt::MemoryLimit) }
+    }
+
+    /// Works on `open` with only some states kept, until it has an assignment and has spent
+    /// `effort`. Offers what it finds to `standing`, and returns whether it solved what was kept.
+    pub fn dive(
+        open: Open,
+        restriction: Restriction,
+        effort: u64,
+        standing: &mut Standing,
+        run: &mut Run,
+    ) -> Limited<bool> {
+        let mut part =
+            Self { standing: standing.clone(), work: Work::Unreduced(Box::new(open), restriction) };
+        let outer = run.elsewhere;
+        // Its upper bounds say nothing of the whole.
+        run.elsewhere.upper = f64::INFINITY;
+        let end = run.budget.work() + effort;
+        let mut rounds = || {
+            part.advance(run)?;
+            loop {
+                part.advance(run)?;
+                if part.has_ended() || run.budget.work() >= end {
+                    return Ok(part.standing.is_solved());
+                }
+            }
+        };
+        let solved = rounds();
+        run.elsewhere = outer;
+        part.standing.best.into_iter().for_each(|best| standing.offer(best));
+        solved
+    }
+
+    fn has_ended(&self) -> bool {
+        matches!(self.work, Work::Ended)
     }
 
     /// Gives each open part one round.
@@ -106,8 +140,7 @@ impl Part {
                 let advanced = split.advance(run);
                 split.update(&mut self.standing);
                 advanced?;
-                let is_over =
-                    split.children.iter().all(|(_, child)| matches!(child.work, Work::Ended));
+                let is_over = split.children.iter().all(|(_, child)| child.has_ended());
                 if is_over { Work::Ended } else { Work::Split(split) }
             }
             Work::Ended => Work::Ended,

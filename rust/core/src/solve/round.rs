@@ -3,14 +3,16 @@
 //! Each round has larger tables than the last, unless the problem has just become smaller, and
 //! gives search about as much time as the bound took. Easy problems thus end in an early round.
 
-use super::dive::dive;
-use super::part::Standing;
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+
+use super::part::{Part, Standing};
 use super::run::Run;
 use super::tighten::{Bound, tighten};
-use super::{Algorithm, Technique};
+use super::{Technique, dive, explore};
 use crate::bound::{Capacity, MiniBuckets, Partition};
 use crate::limits::Limited;
-use crate::search::{BestFirst, Cache, Recursive, Search, Space, Walker};
+use crate::search::Space;
 use crate::structure::{Graph, Order};
 use crate::summation::{Shape, Sums};
 use crate::table::Scope;
@@ -45,6 +47,8 @@ pub(super) struct Open {
     /// The work of the last round.
     last_work: u64,
     rounds: u64,
+    /// How many dives this part is inside.
+    depth: usize,
 }
 
 impl Open {
@@ -64,6 +68,7 @@ impl Open {
             shape: None,
             last_work: 0,
             rounds: 0,
+            depth: 0,
         }
     }
 
@@ -75,8 +80,8 @@ impl Open {
         hint: Option<Vec<usize>>,
     ) -> Self {
         let ranks = self.ranks.as_ref().map(|ranks| variables.iter().map(|&v| ranks[v]).collect());
-        let Self { entries, last_work, rounds, .. } = *self;
-        Self { problem, ranks, hint, entries, order: None, shape: None, last_work, rounds }
+        let Self { entries, last_work, rounds, depth, .. } = *self;
+        Self { problem, ranks, hint, entries, order: None, shape: None, last_work, rounds, depth }
     }
 
     /// Improves `standing`, and returns the states to keep if it is worth reducing the part.
@@ -87,20 +92,31 @@ impl Open {
     ) -> Limited<Option<Restriction>> {
         let started = run.budget.work();
         self.rounds += 1;
+        if let Some(hint) = self.hint.take() {
+            let shape = self.shape.insert(run.timed(
+                |stats| &mut stats.order_seconds,
+                |run| Shape::new(&self.problem, &mut run.budget),
+            )?);
+            standing.offer(Sums::new(&self.problem, shape).solution(hint, &mut run.budget)?);
+        }
         let order = run.timed(|stats| &mut stats.order_seconds, |run| self.order(run))?;
-        run.stats.width = order.tree.width;
+        let t0 = run.budget.stop.seconds();
         let (partition, is_last) =
             run.timed(|stats| &mut stats.heuristic_seconds, |run| self.partition(&order, run))?;
-        run.stats.ibound = partition.ibound;
+        if self.depth == 0 {
+            (run.stats.width, run.stats.ibound) = (order.tree.width, partition.ibound);
+        }
         let is_exact = partition.is_exact();
         let pe = partition.product_entries;
-        let t0 = run.budget.stop.seconds();
-        let problem = &self.problem;
         let Bound { buckets, regrets } = run.timed(
             |stats| &mut stats.heuristic_seconds,
             |run| {
-                let buckets = MiniBuckets::new(problem, partition, &mut run.budget)?;
-                tighten(buckets, is_exact, standing, run)
+                tighten(
+                    MiniBuckets::new(&self.problem, partition, &mut run.budget)?,
+                    is_exact,
+                    standing,
+                    run,
+                )
             },
         )?;
         if is_exact {
@@ -110,10 +126,12 @@ impl Open {
                 is_exact: true,
             });
         }
+        let logs = tune("log", 0.0) > self.depth as f64 && self.problem.variable_count() > 20;
+        let pad = "        ".repeat(self.depth);
         let log = |what: &str, standing: &Standing, run: &Run| {
-            if tune("log", 0.0) > 0.0 && problem.variable_count() > 10 {
+            if logs {
                 eprintln!(
-                    "  {:9.2}ms {what:8} {:.4} {:.4} work {:.2}ms",
+                    "{pad}  {:9.2}ms {what:8} {:.4} {:.4} work {:.2}ms",
                     run.budget.stop.seconds() * 1e3,
                     standing.lower(),
                     standing.upper,
@@ -121,19 +139,23 @@ impl Open {
                 );
             }
         };
-        if tune("log", 0.0) > 0.0 && problem.variable_count() > 10 {
+        if logs {
+            let problem = &self.problem;
             eprintln!(
-                "{:.2}ms n={} max={} states={} w={} entries={} pe={pe} exact={is_exact} bound={:.4}",
+                "{pad}{:.2}ms n={} max={} states={} w={} entries={} pe={pe} exact={is_exact} bound={:.4}",
                 t0 * 1e3,
                 problem.variable_count(),
                 problem.maximised.iter().filter(|m| **m).count(),
                 problem.states.iter().sum::<usize>(),
                 order.tree.width,
                 self.entries,
-                buckets.bound()
+                buckets.bound() + run.elsewhere.upper - tune("opt", 0.0)
             );
         }
         log("bound", standing, run);
+        if tune("once", 0.0) > 0.0 && self.problem.variable_count() > 40 {
+            std::process::exit(0);
+        }
         if standing.is_solved() {
             return Ok(None);
         }
@@ -142,55 +164,87 @@ impl Open {
             Some(shape) => shape,
             None => run.timed(
                 |stats| &mut stats.order_seconds,
-                |run| Shape::new(problem, &mut run.budget),
+                |run| Shape::new(&self.problem, &mut run.budget),
             )?,
         };
-        run.stats.sum_width = shape.width;
-        let mut sums = Sums::new(problem, &shape);
-        for assignment in self.hint.take().into_iter().chain([buckets.greedy()]) {
-            standing.offer(sums.solution(assignment, &mut run.budget)?);
-        }
+        run.stats.sum_width = run.stats.sum_width.max(shape.width);
+        let mut sums = Sums::new(&self.problem, &shape);
+        standing.offer(sums.solution(buckets.greedy(), &mut run.budget)?);
         run.report(standing.bounds())?;
         log("greedy", standing, run);
-        if let Some(regrets) = &regrets
-            && run.options.uses(Technique::Dives)
-            && !standing.is_solved()
-        {
-            run.timed(
-                |stats| &mut stats.search_seconds,
-                |run| dive(problem, regrets, self.entries, standing, run),
-            )?;
-            run.report(standing.bounds())?;
-            log("dive", standing, run);
-        }
         let deletion = |standing: &Standing, run: &Run| {
             let regrets = regrets.as_ref().filter(|_| run.options.uses(Technique::Deletion))?;
             Some(delete(regrets, buckets.bound(), standing))
                 .filter(|(_, share)| *share >= tune("worth", 0.03))
         };
-        let mut restriction = deletion(standing, run);
-        let is_much_smaller = |r: &Option<(Restriction, f64)>| {
-            r.as_ref().is_some_and(|(_, share)| *share >= tune("much", 0.2))
+        let is_over = |standing: &Standing, run: &Run| {
+            standing.is_solved()
+                || deletion(standing, run).is_some_and(|(_, share)| share >= tune("much", 0.3))
         };
-        if !standing.is_solved() && !is_much_smaller(&restriction) {
-            let effort =
-                if is_last { u64::MAX } else { (effort as f64 * tune("search", 1.0)) as u64 };
-            let space = Space::new(problem, &order, &buckets, &shape);
+        if let Some(regrets) = regrets.as_ref().filter(|_| run.options.uses(Technique::Dives)) {
+            let end = run.budget.work()
+                + if self.depth == 0 { (effort as f64 * tune("dive", 0.5)) as u64 } else { 0 };
+            let mut random = SmallRng::seed_from_u64(run.options.seed ^ started);
+            let mut share = tune("fix", 0.5);
+            for attempt in 0.. {
+                if is_over(standing, run) || attempt > 0 && run.budget.work() >= end {
+                    break;
+                }
+                let best = standing.best.as_ref().map(|best| &best.assignment[..]);
+                let restriction = match best {
+                    Some(best) if attempt % 2 == 1 => {
+                        dive::farthest(&self.problem, best, share, &mut random)
+                    }
+                    _ => dive::least_promising(
+                        regrets,
+                        best,
+                        share,
+                        attempt.min(1).into(),
+                        &mut random,
+                    ),
+                };
+                let entries = ((self.entries as f64
+                    * if self.depth == 0 { tune("dsize", 0.125) } else { 1.0 })
+                    as usize)
+                    .max(tune("dmin", 32.0) as usize);
+                let open = Self {
+                    entries,
+                    depth: self.depth + 1,
+                    ..Self::new(self.problem.clone(), None)
+                };
+                let solved = Part::dive(
+                    open,
+                    restriction,
+                    (effort as f64 * tune("deffort", 0.1)) as u64,
+                    standing,
+                    run,
+                )?;
+                share = share.powf(if solved { 1.5 } else { 0.7 });
+                log("dive", standing, run);
+            }
+        }
+        if !is_over(standing, run) {
+            let effort = if is_last {
+                u64::MAX
+            } else {
+                (effort as f64
+                    * if self.depth == 0 { tune("search", 0.5) } else { tune("dsearch", 0.25) })
+                    as u64
+            };
+            let space = Space::new(&self.problem, &order, &buckets, &shape);
             run.timed(
                 |stats| &mut stats.search_seconds,
-                |run| search(&space, sums, effort, standing, run),
+                |run| explore::and_or(&space, sums, effort, standing, run),
             )?;
             log("search", standing, run);
-            restriction = deletion(standing, run);
         } else {
             drop(sums);
         }
-        if !is_much_smaller(&restriction) {
+        if !is_over(standing, run) {
             self.entries = self.entries.saturating_mul(tune("grow", 8.0) as usize);
         }
-        (self.order, self.shape, self.last_work) =
-            (Some(order), Some(shape), run.budget.work() - started);
-        Ok(restriction.map(|(restriction, _)| restriction))
+        (self.order, self.shape, self.last_work) = (Some(order), Some(shape), effort);
+        Ok(deletion(standing, run).map(|(restriction, _)| restriction))
     }
 
     /// The caller's order, or the best found with a part of the last round's work.
@@ -222,7 +276,7 @@ impl Open {
         }
         let fits = |bytes: f64, run: &Run| run.budget.memory.fits(bytes as usize);
         let round_entries = (self.entries * self.problem.variable_count()) as f64;
-        if order.tree.entries <= tune("exact", 20.0) * round_entries
+        if order.tree.entries <= tune("exact", 50.0) * round_entries
             && fits(8.0 * order.tree.entries, run)
         {
             return Ok((partition(Capacity::Entries(usize::MAX), run)?, true));
@@ -255,46 +309,4 @@ fn delete(regrets: &[Vec<f64>], bound: f64, standing: &Standing) -> (Restriction
         }
     }
     (restriction, deleted / before)
-}
-
-/// Searches for up to `effort`, pausing ever more rarely to try the best guess and report.
-fn search(
-    space: &Space,
-    sums: Sums,
-    effort: u64,
-    standing: &mut Standing,
-    run: &mut Run,
-) -> Limited<()> {
-    const FIRST_SLICE: u64 = 2_000_000;
-    const LONGEST_SLICE: u64 = 200_000_000;
-    let walker = Walker::new(space, sums, Cache::new(run.options.cache_limit, &run.budget)?);
-    let mut search: Box<dyn Search> = match run.options.algorithm {
-        Algorithm::Aobb => Box::new(Recursive::aobb(walker)),
-        Algorithm::Aobf => Box::new(BestFirst::new(walker, &run.budget)?),
-        Algorithm::Rbfaoo | Algorithm::Auto => {
-            Box::new(Recursive::rbfaoo(walker, tune("over", run.options.overestimation)))
-        }
-    };
-    let end = run.budget.work().saturating_add(effort);
-    let mut slice = FIRST_SLICE;
-    let mut slices = || {
-        while run.budget.work() < end && !standing.is_solved() {
-            let until = end.min(run.budget.work() + slice);
-            let finished = search.advance(standing.lower(), until, &mut run.budget);
-            standing.tighten(search.upper_bound().max(standing.lower()));
-            let finished = finished?;
-            if !standing.is_solved() {
-                standing.offer(search.solution(&mut run.budget)?);
-            }
-            if finished {
-                standing.tighten(standing.lower());
-            }
-            run.report(standing.bounds())?;
-            slice = LONGEST_SLICE.min(2 * slice);
-        }
-        Ok(())
-    };
-    let ended = slices();
-    run.counts += search.counts();
-    ended
 }

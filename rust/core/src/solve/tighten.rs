@@ -4,7 +4,7 @@ use super::part::Standing;
 use super::round::tune;
 use super::run::Run;
 use super::{Heuristic, Technique};
-use crate::bound::{MiniBuckets, Tuning};
+use crate::bound::{MiniBuckets, Outside, Pace, Tuning};
 use crate::limits::{Budget, Limited};
 use crate::table::IMPOSSIBLE;
 
@@ -25,44 +25,56 @@ pub(super) fn tighten(
     if is_exact || !options.is_automatic() && options.heuristic != Some(Heuristic::WmbJg) {
         buckets.forward(Tuning::MATCH, None, &mut run.budget)?;
     } else {
-        let passes =
-            if options.uses(Technique::Tightening) { tune("passes", 8.0) as usize } else { 0 };
-        regrets = anneal(&mut buckets, passes, &mut run.budget)?;
+        let mut outside = buckets.outside(&mut run.budget)?;
+        if options.uses(Technique::Tightening) {
+            anneal(&mut buckets, &mut outside, standing, &mut run.budget)?;
+        } else {
+            buckets.forward(Tuning::MATCH, None, &mut run.budget)?;
+        }
+        if buckets.bound() > standing.to_beat() {
+            regrets = Some(buckets.regrets(&mut outside, &mut run.budget)?);
+        }
     }
     standing.tighten(buckets.bound());
     run.report(standing.bounds())?;
     Ok(Bound { buckets, regrets })
 }
 
-pub(super) fn anneal(
+/// Passes with softened maxima, which are sharpened whenever a pass gains too little.
+fn anneal(
     buckets: &mut MiniBuckets,
-    passes: usize,
+    outside: &mut Outside,
+    standing: &Standing,
     budget: &mut Budget,
-) -> Limited<Option<Vec<Vec<f64>>>> {
-    let mut outside = buckets.outside(budget)?;
-    let (hot, cold) = (tune("hot", 1.0), tune("cold", 0.2));
-    let soft = tune("soft", 1.0) > 0.0;
-    for pass in 0..passes {
-        let temperature = hot * (cold / hot).powf(pass as f64 / (passes.max(2) - 1) as f64);
-        let tuning = Tuning {
-            temperature: if soft { temperature } else { 0.0 },
-            shift_step: tune("step", 1.0),
-            weight_step: if pass > 0 { tune("ws", 1.0) } else { 0.0 },
-        };
-        let bound = buckets.forward(tuning, (pass > 0).then_some(&outside), budget)?;
+) -> Limited<()> {
+    let mut pace = Pace::new(buckets, budget)?;
+    let mut tuning =
+        Tuning { temperature: tune("hot", 1.0), shift_step: 1.0, weight_step: tune("ws", 1.0) };
+    let mut bound = buckets.forward(Tuning { weight_step: 0.0, ..tuning }, None, budget)?;
+    let gap = standing.upper - standing.lower();
+    let worthwhile = tune("gain", 0.1).max(if gap.is_finite() {
+        gap * tune("rel", 0.02)
+    } else {
+        tune("gain0", 0.5)
+    });
+    let mut has_cooled = false;
+    for _ in 0..tune("passes", 40.0) as usize {
+        if bound <= standing.to_beat() || bound == IMPOSSIBLE {
+            break;
+        }
+        buckets.backward(outside, tuning.temperature, budget)?;
+        let before =
+            std::mem::replace(&mut bound, buckets.descend(tuning, outside, &mut pace, budget)?);
         if tune("log", 0.0) > 1.0 {
-            eprintln!("      t={temperature:.3} {bound:.4}");
+            eprintln!("      t={:.3} {bound:.4}", tuning.temperature);
         }
-        if bound == IMPOSSIBLE {
-            return Ok(None);
+        let is_slow = before - bound < worthwhile;
+        if is_slow && (has_cooled || tuning.temperature < tune("cold", 0.2)) {
+            break;
         }
-        if pass + 1 < passes {
-            buckets.backward(&mut outside, temperature, budget)?;
-        }
+        has_cooled = is_slow;
+        tuning.temperature *= if is_slow { tune("cool", 0.6) } else { tune("drift", 0.95) };
+        tuning.temperature = tuning.temperature.max(tune("cold", 0.2) * 0.9);
     }
-    let last = if passes > 0 { Tuning::KEEP } else { Tuning::MATCH };
-    if buckets.forward(last, None, budget)? == IMPOSSIBLE {
-        return Ok(None);
-    }
-    buckets.regrets(&mut outside, budget).map(Some)
+    buckets.sharpen(budget)
 }

@@ -206,7 +206,7 @@ fn gather(term: &Term, block: usize, cells: &mut [f64], combine: impl Fn(f64, f6
     );
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn eliminate(
     grid: &Grid,
     terms: &[Term],
@@ -246,7 +246,7 @@ fn eliminate(
     Ok(())
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn max_marginals(
     grid: &Grid,
     terms: &[Term],
@@ -264,7 +264,7 @@ fn max_marginals(
     Ok(())
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn sum_marginals(
     grid: &Grid,
     terms: &[Term],
@@ -321,7 +321,7 @@ fn sum_marginals(
 }
 
 /// Replaces each value by its logarithm.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub fn take_logarithms(values: &mut [f64]) {
     for value in values {
         *value = ln(*value);
