@@ -3,11 +3,13 @@
 //! Modules import only from those listed before them in `docs/architecture.md`.
 
 pub mod bound;
+pub mod cluster_tree;
 mod error;
 pub mod formats;
 pub mod inference;
 pub mod limits;
 mod model;
+pub mod or_search;
 pub mod presolve;
 mod problem;
 pub mod search;

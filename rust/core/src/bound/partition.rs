@@ -23,7 +23,7 @@ pub enum Capacity {
 }
 
 impl Capacity {
-    fn holds(self, variables: usize, entries: usize) -> bool {
+    pub(crate) fn holds(self, variables: usize, entries: usize) -> bool {
         match self {
             Self::Variables(most) => variables <= most,
             Self::Entries(most) => entries <= most,

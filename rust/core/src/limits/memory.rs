@@ -175,6 +175,11 @@ impl<T: Clone> ChargedVec<T> {
         Ok(first as u32)
     }
 
+    /// Keeps the first `len` items. The room of the others stays charged.
+    pub fn truncate(&mut self, len: usize) {
+        self.items.truncate(len);
+    }
+
     #[cold]
     fn grow(&mut self, count: usize) -> Limited<()> {
         let more = count.max(self.items.len() / 4).max(256);

@@ -8,6 +8,7 @@ mod part;
 pub mod round;
 mod run;
 mod tighten;
+mod unconstrained;
 
 pub use options::{Algorithm, Heuristic, Options, Technique};
 pub use outcome::{Outcome, Progress, Stats, Status};

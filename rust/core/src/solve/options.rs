@@ -17,6 +17,12 @@ pub enum Algorithm {
     Aobf,
     /// Recursive best-first AND/OR search with overestimation.
     Rbfaoo,
+    /// A* over the OR tree of the query variables.
+    Astar,
+    /// Depth-first OR search in a static order, with incremental updates of the bound.
+    Bbbti,
+    /// Depth-first OR search in a dynamic order, with a full update at each node.
+    Bbbtd,
 }
 
 /// The upper bound that guides the search.
@@ -27,6 +33,8 @@ pub enum Heuristic {
     WmbMm,
     /// Weighted mini-buckets with costs shifted over the join graph, pass after pass.
     WmbJg,
+    /// Mini-cluster tree elimination along an unconstrained order, for OR search.
+    Mcte,
 }
 
 /// A part of the automatic strategy, which can be switched off to measure what it contributes.
@@ -110,12 +118,20 @@ impl Options {
         for (name, amount) in [("gap", self.gap), ("overestimation", self.overestimation)] {
             require!(amount >= 0.0, "{name} must be zero or more, not {amount}");
         }
+        if let Some(heuristic) = self.heuristic {
+            require!(
+                (heuristic == Heuristic::Mcte) == self.is_or_search(),
+                "heuristic {heuristic} cannot guide {}: mcte is for astar, bbbti and bbbtd, \
+                 and wmb-mm and wmb-jg are for aobb, aobf and rbfaoo",
+                self.algorithm
+            );
+        }
         let Some(order) = &self.order else { return Ok(()) };
         model.check_variables(order, "order")?;
         let mut missing: Vec<bool> = problem.states.iter().map(|&states| states > 1).collect();
         let mut last_maximised = None;
         for &variable in order.iter().filter(|&&variable| std::mem::take(&mut missing[variable])) {
-            if problem.maximised[variable] {
+            if problem.maximised[variable] && !self.is_or_search() {
                 last_maximised = Some(variable);
             } else if let Some(earlier) = last_maximised {
                 return Err(Error::Invalid(format!(
@@ -136,6 +152,13 @@ impl Options {
             && self.heuristic.is_none()
             && self.ibound.is_none()
             && self.order.is_none()
+    }
+
+    pub(super) fn is_or_search(&self) -> bool {
+        match self.algorithm {
+            Algorithm::Auto => self.heuristic == Some(Heuristic::Mcte),
+            named => matches!(named, Algorithm::Astar | Algorithm::Bbbti | Algorithm::Bbbtd),
+        }
     }
 
     pub(super) fn uses(&self, technique: Technique) -> bool {

@@ -9,7 +9,7 @@ use rand::rngs::SmallRng;
 use super::part::{Part, Standing};
 use super::run::Run;
 use super::tighten::{Bound, tighten};
-use super::{Technique, dive, explore};
+use super::{Technique, dive, explore, unconstrained};
 use crate::bound::{Capacity, MiniBuckets, Partition};
 use crate::limits::Limited;
 use crate::search::Space;
@@ -90,6 +90,10 @@ impl Open {
         standing: &mut Standing,
         run: &mut Run,
     ) -> Limited<Option<Restriction>> {
+        if run.options.is_or_search() {
+            unconstrained::solve(&self.problem, self.ranks.as_deref(), standing, run)?;
+            return Ok(None);
+        }
         let started = run.budget.work();
         self.rounds += 1;
         if let Some(hint) = self.hint.take() {
