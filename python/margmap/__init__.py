@@ -13,7 +13,8 @@ from margmap.errors import (
     NamesLost,
 )
 from margmap.files import read_evidence, read_order, read_query
-from margmap.model import Model, read
+from margmap.marginals import Marginals
+from margmap.model import Model, from_pgmpy, from_pyagrum, read
 from margmap.result import Progress, Ranked, Result, Stats, Status
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "ImpossibleEvidence",
     "InvalidInput",
     "LimitReached",
+    "Marginals",
     "MargmapError",
     "Model",
     "NamesLost",
@@ -30,6 +32,8 @@ __all__ = [
     "Stats",
     "Status",
     "__version__",
+    "from_pgmpy",
+    "from_pyagrum",
     "read",
     "read_evidence",
     "read_order",
@@ -39,8 +43,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # These import NumPy, which takes longer than a small query.
-    if name == "decomposable":
-        return import_module("margmap.decomposable")
+    if name in ("decomposable", "plot"):
+        return import_module(f"margmap.{name}")
     if name in ("learn", "LearnedModel"):
         return getattr(import_module("margmap.learning"), name)
     raise AttributeError(f"module 'margmap' has no attribute {name!r}")

@@ -10,6 +10,8 @@ from math import inf
 from typing import Any
 
 REFRESH_SECONDS = 0.2
+SHOWN_IN_BRIEF = 30
+"""A printed answer lists this many variables; its `report` lists them all."""
 
 
 def plain(label: Any) -> str:

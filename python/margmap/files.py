@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from margmap import _core
-from margmap.errors import FileError, InvalidInput, NamesLost
+from margmap.errors import FileError, NamesLost
 from margmap.names import Names, first_repeat
 
 Path = str | os.PathLike[str]
@@ -21,22 +21,17 @@ _RESTORERS: dict[str, Callable[[str], Any]] = {
 
 def read_query(path: Path) -> list[int]:
     """The variables of a UAI query file."""
-    return _core.read_query(path)
+    return _core.parse_query(_core.read_text(path), path)
 
 
 def read_order(path: Path) -> list[int]:
     """The variables of a UAI order file, first eliminated first."""
-    return _core.read_query(path)
+    return read_query(path)
 
 
 def read_evidence(path: Path, sample: int | None = None) -> dict[int, int]:
     """The states of a UAI evidence file. Of several samples, choose one, counting from 0."""
-    if sample is None:
-        return dict(_core.read_evidence(path))
-    samples = _core.read_evidence_samples(path)
-    if sample not in range(len(samples)):
-        raise InvalidInput(f"{path}: its samples are 0 to {len(samples) - 1}, not {sample!r}")
-    return dict(samples[sample])
+    return dict(_core.parse_evidence(_core.read_text(path), path, sample))
 
 
 def read_model(path: Path, dialect: str) -> tuple[_core.Model, Names, bool]:

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from margmap import _core, files, solving
 from margmap.errors import ImpossibleEvidence
+from margmap.marginals import Marginals
 from margmap.names import Evidence, Findings, Names
+from margmap.options import Limits, Options
 from margmap.result import Result
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
     from typing_extensions import Unpack
 
-    from margmap.options import Options
+    from margmap.rows import Rows
 
 
 class Model:
@@ -54,7 +56,7 @@ class Model:
 
     @property
     def bayesian(self) -> bool:
-        """Whether the model is declared to be a Bayesian network."""
+        """Whether the model is a Bayesian network, and declared as one."""
         return self._bayesian
 
     @property
@@ -92,8 +94,7 @@ class Model:
     def mpe(self, evidence: Evidence | None = None, **options: Unpack[Options]) -> Result:
         """The most probable joint state of all unobserved variables."""
         findings = self._names.findings(evidence)
-        observed = dict(findings.observed)
-        free = [variable for variable in range(len(self.variables)) if variable not in observed]
+        free = self._names.unobserved(findings)
         return solving.solve(self._core, self._names, free, findings, options)
 
     def log_evidence(self, evidence: Evidence | None = None, **options: Unpack[Options]) -> float:
@@ -118,6 +119,104 @@ class Model:
         # This raises if the evidence is to blame, and not the assignment.
         solving.total(self._core, self._names, known, options)
         return -inf
+
+    def marginals(
+        self,
+        evidence: Evidence | None = None,
+        variables: Iterable[Any] | None = None,
+        **limits: Unpack[Limits],
+    ) -> Marginals:
+        """The posterior distribution of each of `variables`; by default, of all unobserved."""
+        solving.check_options(limits, Limits)
+        names, findings = self._names, self._names.findings(evidence)
+        asked = (
+            names.unobserved(findings)
+            if variables is None
+            else names.several(variables, "variables")
+        )
+        rows, log_evidence = _core.marginals(self._core, asked, findings, limits)
+        found = Marginals(
+            (names.variables[variable], dict(zip(names.states[variable], row, strict=True)))
+            for variable, row in zip(asked, rows, strict=True)
+        )
+        found.log_evidence = log_evidence
+        return found
+
+    def sample(
+        self, count: int, evidence: Evidence | None = None, seed: int = 0, **limits: Unpack[Limits]
+    ) -> dict[Any, NDArray[Any]]:
+        """Independent, exact draws given the evidence, as an array for each variable."""
+        from margmap.frames import Filled
+
+        solving.check_options(limits, Limits)
+        drawn = _core.sample(self._core, self._names.findings(evidence), count, seed, limits)
+        columns = drawn.view("int32").reshape(count, len(self.variables)).T
+        return {
+            name: Filled(name, None, list(states), codes).array()
+            for (name, states), codes in zip(self.states.items(), columns, strict=True)
+        }
+
+    def log_likelihood(self, frame: Any, *, strict: bool = True, **limits: Unpack[Limits]) -> Any:
+        """ln of the probability of each row, with its missing cells summed out.
+
+        A row that is impossible or has an unknown state raises an error with its number. Without
+        `strict`, it gets minus infinity or NaN.
+        """
+        return self._rows(frame, strict, limits).log_likelihood()
+
+    def predict(
+        self, frame: Any, targets: Iterable[Any], *, strict: bool = True, **limits: Unpack[Limits]
+    ) -> Any:
+        """The best joint state of `targets` for each row, with its other missing cells summed out.
+
+        The answer is a table of the same kind, with a column for each target. What `frame` says
+        about the targets is not used. Without `strict`, a faulty row gets missing cells.
+        """
+        return self._rows(frame, strict, limits, self._names.several(targets, "targets")).predict()
+
+    def impute(self, frame: Any, *, strict: bool = True, **limits: Unpack[Limits]) -> Any:
+        """A copy of `frame` with the missing cells of each row at their best joint state.
+
+        Variables without a column are summed out. Without `strict`, a faulty row stays as it is.
+        """
+        return self._rows(frame, strict, limits).impute()
+
+    def _rows(self, frame: Any, strict: bool, limits: Limits, targets: Sequence[int] = ()) -> Rows:
+        from margmap.rows import Rows
+
+        return Rows(self._core, self._names, frame, strict, limits, targets)
+
+    def to_pgmpy(self) -> Any:
+        """The model as pgmpy's `DiscreteBayesianNetwork` or `DiscreteMarkovNetwork`."""
+        from margmap import interop
+
+        return interop.to_pgmpy(self)
+
+    def to_pyagrum(self) -> Any:
+        """The model as pyAgrum's `BayesNet` or `MarkovRandomField`, whose names are all text."""
+        from margmap import interop
+
+        return interop.to_pyagrum(self)
+
+    def to_networkx(self) -> Any:
+        """The arcs of a Bayesian network, or else the graph that joins variables of one factor."""
+        from margmap import interop
+
+        return interop.to_networkx(self)
+
+
+def from_pgmpy(source: Any) -> Model:
+    """A model from pgmpy's discrete Bayesian network, Markov network or factor graph."""
+    from margmap import interop
+
+    return Model(*interop.from_pgmpy(source))
+
+
+def from_pyagrum(source: Any) -> Model:
+    """A model from pyAgrum's Bayesian network or Markov random field."""
+    from margmap import interop
+
+    return Model(*interop.from_pyagrum(source))
 
 
 def read(path: files.Path, *, dialect: str = "auto") -> Model:

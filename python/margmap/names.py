@@ -149,6 +149,10 @@ class Names:
             raise ImpossibleEvidence(f"{role}: every likelihood of {name!r} is zero")
         return values
 
+    def unobserved(self, findings: Findings) -> list[int]:
+        observed = dict(findings.observed)
+        return [variable for variable in range(len(self.variables)) if variable not in observed]
+
     def assignment(self, variables: Sequence[int], states: Sequence[int]) -> dict[Any, Any]:
         pairs = zip(variables, states, strict=True)
         return {self.variables[v]: self.states[v][state] for v, state in pairs}

@@ -7,10 +7,7 @@ from functools import cached_property
 from math import exp, isfinite
 from typing import Any, NamedTuple
 
-from margmap.display import html_table, plain, text_table
-
-SHOWN_IN_BRIEF = 30
-"""A printed result lists this many variables; `report` lists them all."""
+from margmap.display import SHOWN_IN_BRIEF, html_table, plain, text_table
 
 
 class Status(str, Enum):

@@ -12,7 +12,7 @@ from margmap.options import Limits, Options
 from margmap.result import Progress, Ranked, Result, Stats, Status
 
 
-def check_options(given: Mapping[str, Any], declared: type[Limits]) -> None:
+def check_options(given: Mapping[str, Any], declared: type[Limits] = Options) -> None:
     for name in given.keys() - declared.__annotations__.keys():
         hint = Labels(sorted(declared.__annotations__)).hint(name)
         raise InvalidInput(f"there is no option {name!r}; {hint}")
@@ -26,7 +26,7 @@ def solve(
     options: Mapping[str, Any],
 ) -> Result:
     """Runs marginal MAP. An exception that stops it carries the answer so far as its `result`."""
-    check_options(options, Options)
+    check_options(options)
     keywords = dict(options)
     progress = keywords.pop("progress", None)
     if progress is True:

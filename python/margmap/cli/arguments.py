@@ -4,18 +4,24 @@ import csv
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, get_args
 
 import click
 
-from margmap import FileError, InvalidInput, Model, _core, read_evidence, read_query
+from margmap import (
+    FileError,
+    ImpossibleEvidence,
+    InvalidInput,
+    Model,
+    _core,
+)
 from margmap.options import Limits
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 CHOICES = _core.option_choices()
-NUMBERED = re.compile(r"[0-9\s]*")
 
 
 def model_argument(command: Command) -> Command:
@@ -58,11 +64,13 @@ def variables(model: Model, argument: str, role: str) -> list[Any]:
     """The names in `A,B`, or in a file: numbered as in UAI, a JSON list, or names."""
     if not _is_file(model, argument, role):
         return _items(argument)
-    text = _contents(argument)
-    if NUMBERED.fullmatch(text):
-        return [_nth(model.variables, n, argument, "variable") for n in read_query(argument)]
+    text, is_numbered = _contents(model, argument)
+    if is_numbered:
+        numbers = _core.parse_query(text, argument)
+        return [_nth(model.variables, number, argument, "variable") for number in numbers]
     names = _json(argument, text, list) if text.startswith("[") else _items(text)
-    _check(argument, lambda: model._names.several(names, role))
+    with blaming(argument):
+        model._names.several(names, role)
     return list(names)
 
 
@@ -70,18 +78,16 @@ def evidence(model: Model, argument: str | None, sample: int | None = None) -> d
     """The findings in `A=x,B=y`, or in a file: numbered as in UAI, a JSON object, or pairs."""
     if argument is None or not _is_file(model, argument, "evidence"):
         return _pairs(model, argument or "")
-    text = _contents(argument)
-    if NUMBERED.fullmatch(text):
+    text, is_numbered = _contents(model, argument)
+    if is_numbered:
         observed = {}
-        for number, state in read_evidence(argument, sample).items():
+        for number, state in _core.parse_evidence(text, argument, sample):
             name = _nth(model.variables, number, argument, "variable")
             observed[name] = _nth(model.states[name], state, argument, f"variable {number}: state")
         return observed
-    is_json = text.startswith("{")
-    found = (
-        _json(argument, text, dict) if is_json else _check(argument, lambda: _pairs(model, text))
-    )
-    _check(argument, lambda: model._names.findings(found))
+    with blaming(argument):
+        found = _json(argument, text, dict) if text.startswith("{") else _pairs(model, text)
+        model._names.findings(found)
     return dict(found)
 
 
@@ -96,13 +102,16 @@ def _is_file(model: Model, argument: str, role: str) -> bool:
     return False
 
 
-def _contents(path: str) -> str:
-    """A file's text without its comments."""
+def _contents(model: Model, path: str) -> tuple[str, bool]:
+    """A file's text, and whether it is numbered as in UAI. Other text loses its comments."""
     text = "\n".join(_core.read_text(path).splitlines())
-    numbers = re.sub(r"(?m)#.*|^[ \t]*c.*", "", text)
-    if numbers.strip() and NUMBERED.fullmatch(numbers):
-        return numbers
-    return re.sub(r"(?m)^[ \t]*#.*", "", text).strip()
+    words = re.sub(r"(?m)^[ \t]*#.*", "", text).strip()
+    as_uai = re.sub(r"(?m)#.*|^[ \t]*c.*", "", words).strip()
+    if isinstance(model._names.variables, range):
+        is_numbered = not re.search("[=,[{]", as_uai)
+    else:
+        is_numbered = not words or bool(re.fullmatch(r"[0-9\s]+", as_uai))
+    return text if is_numbered else words, is_numbered
 
 
 def _items(text: str) -> list[str]:
@@ -141,9 +150,10 @@ def _nth(labels: tuple[Any, ...], number: int, path: str, what: str) -> Any:
     return labels[number]
 
 
-def _check(path: str, action: Callable[[], Any]) -> Any:
-    """Names the file in what `action` raises."""
+@contextmanager
+def blaming(path: str) -> Iterator[None]:
+    """Names a file in the errors about its contents."""
     try:
-        return action()
-    except InvalidInput as error:
+        yield
+    except (InvalidInput, ImpossibleEvidence) as error:
         raise FileError(f"{path}: {error}") from error

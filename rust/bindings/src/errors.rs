@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 pyo3::import_exception!(margmap.errors, FileError);
 pyo3::import_exception!(margmap.errors, ImpossibleEvidence);
 pyo3::import_exception!(margmap.errors, InvalidInput);
+pyo3::import_exception!(margmap.errors, LimitReached);
 
 pub fn to_exception(error: Error) -> PyErr {
     let message = error.to_string();

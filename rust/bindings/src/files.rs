@@ -8,15 +8,14 @@ use pyo3::prelude::*;
 use crate::errors::to_exception;
 use crate::interrupt::run_whole;
 use crate::model::{Model, Names, variables};
-use crate::options::choose;
+use crate::options::{choose, count};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(format_of, module)?)?;
     module.add_function(wrap_pyfunction!(read_model, module)?)?;
     module.add_function(wrap_pyfunction!(write_model, module)?)?;
-    module.add_function(wrap_pyfunction!(read_query, module)?)?;
-    module.add_function(wrap_pyfunction!(read_evidence, module)?)?;
-    module.add_function(wrap_pyfunction!(read_evidence_samples, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_query, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_evidence, module)?)?;
     module.add_function(wrap_pyfunction!(read_text, module)?)?;
     module.add_function(wrap_pyfunction!(write_whole, module)?)
 }
@@ -52,18 +51,18 @@ fn write_model(
 }
 
 #[pyfunction]
-fn read_query(py: Python<'_>, path: PathBuf) -> PyResult<Vec<usize>> {
-    py.detach(|| formats::read_query(path)).map_err(to_exception)
+fn parse_query(text: &str, path: PathBuf) -> PyResult<Vec<usize>> {
+    formats::parse_query(text.as_bytes(), &path).map_err(to_exception)
 }
 
 #[pyfunction]
-fn read_evidence(py: Python<'_>, path: PathBuf) -> PyResult<Vec<(usize, usize)>> {
-    py.detach(|| formats::read_evidence(path)).map_err(to_exception)
-}
-
-#[pyfunction]
-fn read_evidence_samples(py: Python<'_>, path: PathBuf) -> PyResult<Vec<Vec<(usize, usize)>>> {
-    py.detach(|| formats::read_evidence_samples(path)).map_err(to_exception)
+fn parse_evidence(
+    text: &str,
+    path: PathBuf,
+    sample: Option<&Bound<'_, PyAny>>,
+) -> PyResult<Vec<(usize, usize)>> {
+    let sample = sample.map(|sample| count("sample", sample)).transpose()?;
+    formats::parse_evidence(text.as_bytes(), &path, sample).map_err(to_exception)
 }
 
 #[pyfunction]

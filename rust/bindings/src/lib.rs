@@ -3,6 +3,7 @@
 mod decomposable;
 mod errors;
 mod files;
+mod inference;
 mod interrupt;
 mod model;
 mod options;
@@ -15,6 +16,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
     files::register(module)?;
+    inference::register(module)?;
     module.add_function(wrap_pyfunction!(options::option_choices, module)?)?;
     module.add_function(wrap_pyfunction!(solve::marginal_map, module)?)?;
     let decomposable = PyModule::new(module.py(), "decomposable")?;

@@ -14,12 +14,12 @@ from margmap.options import Options
 
 @click.command()
 @arguments.model_argument
-@click.option("--query", "-q", metavar="FILE|A,B", help="The variables to maximise over.")
+@click.option("--query", "-q", metavar="FILE|A,B", help="The variables to answer about.")
 @click.option("--evidence", "-e", metavar="FILE|A=x,B=y", help="The observed states.")
 @click.option("--sample", type=int, help="Which sample of a UAI evidence file, counting from 0.")
 @click.option(
     "--task",
-    type=click.Choice(["mmap", "mpe", "pr"], case_sensitive=False),
+    type=click.Choice(["mmap", "mpe", "pr", "mar"], case_sensitive=False),
     help="Marginal MAP (the default with a query), the most probable explanation (the default "
     "without), the probability of the evidence, or marginals.",
 )
@@ -51,6 +51,16 @@ def command(
     options = {name: value for name, value in options.items() if value not in (None, ())}
     if "order" in options:
         options["order"] = arguments.variables(model, options["order"], "order")
+
+    if task == "mar":
+        found = model.marginals(observed, names, **options)
+        summary = {"task": task, "marginals": found, "log_evidence": found.log_evidence}
+        click.echo(json.dumps(summary) if as_json else found.report())
+        if out is not None:
+            # The file lists every variable, the observed ones too.
+            rows = model.marginals(observed, model.variables, **options).values()
+            _write_result(out, task, [len(rows), *(n for r in rows for n in (len(r), *r.values()))])
+        return
 
     ask = model.mpe if task == "mpe" else partial(model.marginal_map, names or [])
     try:

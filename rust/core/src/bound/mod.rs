@@ -10,6 +10,7 @@ mod mini_buckets;
 mod pace;
 mod partition;
 mod passes;
+mod posteriors;
 
 pub use mini_buckets::{MiniBuckets, Stored};
 pub use pace::Pace;

@@ -50,7 +50,7 @@ pub struct Outside {
 }
 
 impl Outside {
-    fn term(&self, mini: usize) -> Term<'_> {
+    pub(super) fn term(&self, mini: usize) -> Term<'_> {
         let (map, range) = &self.places[mini];
         (map, &self.values[range.clone()])
     }

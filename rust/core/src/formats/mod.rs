@@ -20,9 +20,7 @@ use crate::{Error, Result};
 pub use dialect::Dialect;
 pub use file::{read_text, write_whole};
 pub use network::{Network, Variable};
-pub use uai::{
-    parse_evidence, parse_query, read_evidence, read_evidence_samples, read_order, read_query,
-};
+pub use uai::{parse_evidence, parse_query, read_evidence, read_order, read_query};
 
 /// A way to write a model down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]

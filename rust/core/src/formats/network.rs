@@ -1,6 +1,6 @@
 //! A model with its names, and what makes one a Bayesian network.
 
-use crate::{Error, Factor, Model, Result, require};
+use crate::{Error, Factor, Model, Result};
 
 /// How far rounding may take a row's sum from 1: six entries of 0.17 are still a row.
 pub const ROUNDING: f64 = 0.020_000_1;
@@ -26,7 +26,7 @@ pub struct Network {
     pub model: Model,
     /// The names, unless the format has none.
     pub variables: Option<Vec<Variable>>,
-    /// Whether it is declared to be a Bayesian network: one table a variable, the child last.
+    /// Whether it is a Bayesian network, and declared as one: one table a variable, the child last.
     pub bayesian: bool,
 }
 
@@ -42,12 +42,9 @@ pub struct Node<'a> {
 impl Network {
     /// Checks that `model` is a Bayesian network, and makes its rounded rows sum to 1.
     pub fn bayesian(model: Model, variables: Vec<Variable>) -> Result<Self> {
+        let (tables, _) =
+            structure(&model, ROUNDING).map_err(|flaw| flaw.error(&model, &variables))?;
         let (cardinalities, mut factors) = model.into_parts();
-        let tables = conditional_tables(&factors, &variables)?;
-        topological_ranks(&factors, &tables, &variables)?;
-        for &table in &tables {
-            check_rows(&factors[table], &variables, ROUNDING)?;
-        }
         for (&table, &states) in tables.iter().zip(&cardinalities) {
             factors[table].values.chunks_mut(states).for_each(normalise);
         }
@@ -60,19 +57,22 @@ impl Network {
         let Some(variables) = &self.variables else {
             return Err(Error::Invalid("its variables have no names".into()));
         };
-        let factors = self.model.factors();
-        let not_bayesian = |cause| Error::Invalid(format!("it is not a Bayesian network: {cause}"));
-        let tables = conditional_tables(factors, variables).map_err(not_bayesian)?;
-        let ranks = topological_ranks(factors, &tables, variables).map_err(not_bayesian)?;
         let tolerance = if self.bayesian { ROUNDING } else { 1e-9 };
+        let (tables, ranks) = structure(&self.model, tolerance).map_err(|flaw| {
+            let cause = flaw.error(&self.model, variables);
+            Error::Invalid(format!("it is not a Bayesian network: {cause}"))
+        })?;
         let node = |((variable, table), rank): ((_, usize), _)| {
-            let Factor { scope, values } = &factors[table];
-            check_rows(&factors[table], variables, tolerance).map_err(not_bayesian)?;
+            let Factor { scope, values } = &self.model.factors()[table];
             let parents = scope[..scope.len() - 1].iter().map(|&parent| &variables[parent]);
-            Ok(Node { variable, parents: parents.collect(), values, rank })
+            Node { variable, parents: parents.collect(), values, rank }
         };
-        variables.iter().zip(tables).zip(ranks).map(node).collect()
+        Ok(variables.iter().zip(tables).zip(ranks).map(node).collect())
     }
+}
+
+pub fn is_bayesian(model: &Model) -> bool {
+    structure(model, ROUNDING).is_ok()
 }
 
 /// Scales a row, whose sum is positive, to sum to 1.
@@ -108,34 +108,51 @@ pub fn far_off(row: &str, sum: f64) -> String {
     format!("{row} sums to {}, too far from 1 for rounding", sum as f32)
 }
 
-fn check_rows(factor: &Factor, variables: &[Variable], tolerance: f64) -> Result<()> {
-    let states = factor.scope.last().map_or(1, |&child| variables[child].states.len());
-    for (row, values) in factor.values.chunks(states).enumerate() {
-        let sum: f64 = values.iter().sum();
-        let describe = || describe_row(&factor.scope, variables, row);
-        require!((sum - 1.0).abs() <= tolerance, "{}", far_off(&describe(), sum));
-    }
-    Ok(())
+/// Why a model is not a Bayesian network.
+enum Flaw {
+    EmptyScope,
+    TwoTables(usize),
+    NoTable(usize),
+    Cycle(usize),
+    Row { factor: usize, row: usize, sum: f64 },
 }
 
-/// The factor that has each variable last.
-fn conditional_tables(factors: &[Factor], variables: &[Variable]) -> Result<Vec<usize>> {
-    let mut tables = vec![None; variables.len()];
-    for (number, factor) in factors.iter().enumerate() {
-        let child = factor.scope.last();
-        let &child = child.ok_or_else(|| Error::Invalid("a table has no variables".into()))?;
-        let name = &variables[child].name;
-        require!(tables[child].replace(number).is_none(), "{name:?} is the child in two tables");
+impl Flaw {
+    fn error(self, model: &Model, variables: &[Variable]) -> Error {
+        let name = |variable: usize| &variables[variable].name;
+        Error::Invalid(match self {
+            Self::EmptyScope => "a table has no variables".into(),
+            Self::TwoTables(child) => format!("{:?} is the child in two tables", name(child)),
+            Self::NoTable(child) => format!("{:?} has no table", name(child)),
+            Self::Cycle(member) => format!("the arcs form a cycle through {:?}", name(member)),
+            Self::Row { factor, row, sum } => {
+                far_off(&describe_row(&model.factors()[factor].scope, variables, row), sum)
+            }
+        })
     }
-    let missing = |Variable { name, .. }: &_| Error::Invalid(format!("{name:?} has no table"));
-    (tables.iter().zip(variables)).map(|(table, of)| table.ok_or_else(|| missing(of))).collect()
 }
 
-fn topological_ranks(
-    factors: &[Factor],
-    tables: &[usize],
-    variables: &[Variable],
-) -> Result<Vec<usize>> {
+type Checked<T> = std::result::Result<T, Flaw>;
+
+/// The table of each variable, and its rank in an order with parents first.
+fn structure(model: &Model, tolerance: f64) -> Checked<(Vec<usize>, Vec<usize>)> {
+    let mut tables = vec![None; model.cardinalities().len()];
+    for (factor, Factor { scope, values }) in model.factors().iter().enumerate() {
+        let &child = scope.last().ok_or(Flaw::EmptyScope)?;
+        if tables[child].replace(factor).is_some() {
+            return Err(Flaw::TwoTables(child));
+        }
+        let sums = values.chunks(model.cardinalities()[child]).map(|row| row.iter().sum::<f64>());
+        if let Some((row, sum)) = sums.enumerate().find(|(_, sum)| (sum - 1.0).abs() > tolerance) {
+            return Err(Flaw::Row { factor, row, sum });
+        }
+    }
+    let tables = tables.iter().enumerate().map(|(child, table)| table.ok_or(Flaw::NoTable(child)));
+    let tables = tables.collect::<Checked<Vec<_>>>()?;
+    topological_ranks(model.factors(), &tables).map(|ranks| (tables, ranks))
+}
+
+fn topological_ranks(factors: &[Factor], tables: &[usize]) -> Checked<Vec<usize>> {
     const UNSEEN: usize = usize::MAX;
     const OPEN: usize = usize::MAX - 1;
     let parents = |child: usize| {
@@ -155,10 +172,8 @@ fn topological_ranks(
                     ranks[parent] = OPEN;
                     path.push((parent, parents(parent)));
                 }
-                Some(&parent) => {
-                    let name = &variables[parent].name;
-                    require!(ranks[parent] != OPEN, "the arcs form a cycle through {name:?}");
-                }
+                Some(&parent) if ranks[parent] == OPEN => return Err(Flaw::Cycle(parent)),
+                Some(_) => {}
                 None => {
                     ranks[*child] = finished;
                     finished += 1;

@@ -5,10 +5,10 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::{Uai, opens_line, repeat};
+use crate::Result;
 use crate::formats::file;
 use crate::formats::scanner::{Fault, Parsed, Scanner};
 use crate::limits::Stop;
-use crate::{Error, Result};
 
 /// Variables with their observed states.
 type Sample = Vec<(usize, usize)>;
@@ -41,27 +41,11 @@ pub fn read_order(path: impl AsRef<Path>) -> Result<Vec<usize>> {
 
 /// Reads an evidence file of one sample.
 pub fn read_evidence(path: impl AsRef<Path>) -> Result<Sample> {
-    match <[Sample; 1]>::try_from(read_evidence_samples(&path)?) {
-        Ok([sample]) => Ok(sample),
-        Err(samples) => Err(Error::Format {
-            path: path.as_ref().into(),
-            line: None,
-            cause: format!(
-                "it holds {} samples, each a query of its own; choose one with sample=N \
-                 (--sample N), counting from 0",
-                samples.len()
-            ),
-        }),
-    }
+    parse_evidence(&file::read(path.as_ref(), &Stop::never())?, path.as_ref(), None)
 }
 
-/// Reads `n variable state ...`, or several of those after their count.
-pub fn read_evidence_samples(path: impl AsRef<Path>) -> Result<Vec<Sample>> {
-    parse_evidence(&file::read(path.as_ref(), &Stop::never())?, path.as_ref())
-}
-
-/// As [`read_evidence_samples`], from the bytes of the file that `path` names in messages.
-pub fn parse_evidence(bytes: &[u8], path: &Path) -> Result<Vec<Sample>> {
+/// Parses `n variable state ...`, or the `chosen` one of several of those after their count.
+pub fn parse_evidence(bytes: &[u8], path: &Path, chosen: Option<usize>) -> Result<Sample> {
     let stop = Stop::never();
     file::parse(bytes, path, |text| {
         let mut scanner = Scanner::<Uai>::new(text, &stop);
@@ -70,7 +54,18 @@ pub fn parse_evidence(bytes: &[u8], path: &Path) -> Result<Vec<Sample>> {
             let offset = scanner.position();
             numbers.push(Number { offset, value: scanner.count("a whole number")? });
         }
-        split_samples(&numbers, text)?.into_iter().map(pairs).collect()
+        let samples = split_samples(&numbers, text)?;
+        let count = samples.len();
+        match chosen.or((count == 1).then_some(0)) {
+            Some(chosen) if chosen < count => pairs(samples[chosen]),
+            Some(chosen) => {
+                Err(Fault::whole(format!("its samples are 0 to {}, not {chosen}", count - 1)))
+            }
+            None => Err(Fault::whole(format!(
+                "it holds {count} samples, each a query of its own; choose one with sample=N \
+                 (--sample N), counting from 0"
+            ))),
+        }
     })
 }
 

@@ -4,14 +4,13 @@ mod dialect;
 mod lists;
 
 use super::named::Text;
+use super::network::is_bayesian;
 use super::scanner::{Fault, Parsed, Scanner, Syntax, rest_of_line};
 use super::{Dialect, Network};
 use crate::limits::Stop;
 use crate::{Factor, Model, Result};
 
-pub use lists::{
-    parse_evidence, parse_query, read_evidence, read_evidence_samples, read_order, read_query,
-};
+pub use lists::{parse_evidence, parse_query, read_evidence, read_order, read_query};
 
 struct Uai;
 
@@ -61,6 +60,8 @@ pub fn parse(text: &str, dialect: Dialect, stop: &Stop) -> Parsed<Network> {
         dialect::standardise(&mut factors, &cardinalities, dialect, &layout)?;
     }
     let model = Model::new(cardinalities, factors).map_err(Fault::whole)?;
+    // Many BAYES files have evidence or constraints multiplied into their tables.
+    let bayesian = bayesian && is_bayesian(&model);
     Ok(Network { model, variables: None, bayesian })
 }
 

@@ -1,0 +1,56 @@
+"""What the commands over the rows of a CSV file share."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from margmap import Model, _core
+from margmap.cli import arguments
+from margmap.cli.arguments import Command
+from margmap.display import plain
+from margmap.options import Limits
+
+if TYPE_CHECKING:
+    from margmap.tables import Table
+
+
+def table_options(command: Command) -> Command:
+    """Adds the model, `table_path`, `separator`, `out`, `strict` and the limits."""
+    options = [
+        arguments.model_argument,
+        click.argument("table_path", metavar="TABLE"),
+        click.option("--out", "-o", metavar="FILE", help="Write here, not to standard output."),
+        click.option("--separator", help="What parts the cells of TABLE, if the guess is wrong."),
+        click.option(
+            "--strict/--no-strict",
+            default=True,
+            help="Whether a row that is impossible or has an unknown state stops the run.",
+        ),
+        arguments.declared_options(Limits),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def answer(
+    question: Callable[["Table"], "Table"],
+    model: Model,
+    table_path: str,
+    separator: str | None,
+    out: str | None,
+) -> None:
+    """Puts `question` to a CSV file, and writes the answer as one."""
+    from margmap import frames
+
+    table = frames.read(table_path, model._names, separator)
+    with arguments.blaming(table_path):
+        text = frames.to_csv(question(table))
+    if out is not None:
+        _core.write_whole(out, text.encode())
+    elif sys.stdout.isatty():
+        click.echo("\n".join(map(plain, text.splitlines())))
+    else:
+        click.echo(text.encode(), nl=False)

@@ -1,0 +1,170 @@
+"""Answers in the kind of table that the caller gave, with its index and its types."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from margmap.names import Names
+from margmap.tables import Table, read_table
+
+TEXT_MARK = "'"
+"""Before a cell of a CSV file, this keeps a spreadsheet from running it as a formula."""
+FORMULA = re.compile(r"[\t\r]|=.|@.|[+-](?![\d.,]*([eE][+-]?\d+)?$).*[\w(]", re.DOTALL)
+
+
+class Filled(NamedTuple):
+    """A column of an answer."""
+
+    name: Any
+    position: int | None
+    """Its place in the caller's table, if it has one."""
+    cells: list[Any]
+    codes: NDArray[np.int32]
+    """For each row an index into `cells`, or -1 for none."""
+
+    def objects(self) -> NDArray[np.object_]:
+        return np.fromiter([*self.cells, None], object, len(self.cells) + 1)[self.codes]
+
+    def array(self) -> NDArray[Any]:
+        """The cells in their own type if NumPy has it, and otherwise as objects."""
+        is_plain = set(map(type, self.cells)) in ({bool}, {int}, {float})
+        if is_plain and (self.codes >= 0).all():
+            return np.array(self.cells)[self.codes]
+        return self.objects()
+
+
+def read(source: Any, names: Names, separator: str | None = None) -> Table:
+    """Reads a table for a model, whose names settle whether a file has a header."""
+    has_names = any(isinstance(name, str) for name in names.variables)
+    # The model decides which texts are states, and so which are gaps.
+    return read_table(source, header=has_names or None, separator=separator, missing=())
+
+
+def series(source: Any, name: str, values: NDArray[np.float64]) -> Any:
+    """One value a row: a series for a data frame, and otherwise an array."""
+    frame = _as_frame(source)
+    if frame is None:
+        return values
+    if frame.implementation.is_pandas_like():
+        return frame.implementation.to_native_namespace().Series(values, source.index, name=name)
+    import narwhals.stable.v2 as nw
+
+    return nw.new_series(name, values, backend=frame.implementation).to_native()
+
+
+def assemble(source: Any, table: Table, filled: Sequence[Filled], keep_others: bool) -> Any:
+    """The `filled` columns, alone or in place of their originals, as a new table like `source`."""
+    frame = _as_frame(source)
+    if frame is not None:
+        make = _pandas if frame.implementation.is_pandas_like() else _narwhals
+        return make(frame, filled, keep_others)
+    if keep_others:
+        changed = {column.position: column for column in filled}
+        filled = [
+            changed.get(place) or Filled(name, place, list(cells), table.codes[:, place])
+            for place, (name, cells) in enumerate(zip(table.names, table.states, strict=True))
+        ]
+    if isinstance(source, Table):
+        codes = np.array([column.codes for column in filled], dtype=np.int32).T
+        return Table(tuple(c.name for c in filled), tuple(tuple(c.cells) for c in filled), codes)
+    if isinstance(source, Mapping | str | os.PathLike):
+        return {column.name: column.array() for column in filled}
+    if isinstance(source, np.ndarray) and source.dtype.names:
+        arrays = {str(column.name): column.array() for column in filled}
+        fields = [(name, array.dtype) for name, array in arrays.items()]
+        return np.rec.fromarrays(list(arrays.values()), dtype=fields)
+    grid = np.empty((len(table.codes), len(filled)), dtype=object)
+    for place, column in enumerate(filled):
+        grid[:, place] = column.objects()
+    if isinstance(source, np.ndarray):
+        return _cast(grid, source.dtype, filled)
+    if source and isinstance(source[0], Mapping):
+        return [{c.name: cell for c, cell in zip(filled, row, strict=True)} for row in grid]
+    return grid.tolist()
+
+
+def _as_frame(source: Any) -> Any:
+    if isinstance(source, Table | Mapping | str | os.PathLike | list | tuple | np.ndarray):
+        return None
+    import narwhals.stable.v2 as nw
+
+    return nw.from_native(source, eager_only=True)
+
+
+def _cast(grid: NDArray[np.object_], dtype: np.dtype[Any], filled: Sequence[Filled]) -> Any:
+    """`grid` in the type of the caller's array, if that holds every cell."""
+    cells = [cell for column in filled for cell in column.cells]
+    if dtype.kind != "f" and any((column.codes < 0).any() for column in filled):
+        return grid
+    kind = str if dtype.kind == "U" else dtype
+    try:
+        return grid.astype(kind) if np.array(cells, kind).tolist() == cells else grid
+    except (TypeError, ValueError, OverflowError):
+        return grid
+
+
+def _pandas(frame: Any, filled: Sequence[Filled], keep_others: bool) -> Any:
+    pandas, source = frame.implementation.to_native_namespace(), frame.to_native()
+    columns = {}
+    for column in filled:
+        cells = pandas.Series(column.cells)
+        if column.position is not None:
+            dtype = source.dtypes.iloc[column.position]
+            if isinstance(dtype, pandas.CategoricalDtype):
+                categories = list(dict.fromkeys([*dtype.categories, *column.cells]))
+                dtype = pandas.CategoricalDtype(categories, dtype.ordered)
+            try:
+                typed = pandas.Series(column.cells, dtype=dtype)
+            except (TypeError, ValueError, OverflowError):
+                typed = cells
+            cells = typed if typed.tolist() == column.cells else cells
+        values = cells.array.take(column.codes, allow_fill=True)
+        dtype = object if cells.dtype == object else None
+        columns[column.name] = pandas.Series(values, source.index, dtype, copy=False)
+    if not keep_others:
+        return pandas.DataFrame(columns, index=source.index)
+    result = source.copy()
+    for name, values in columns.items():
+        result[name] = values
+    return result
+
+
+def _narwhals(frame: Any, filled: Sequence[Filled], keep_others: bool) -> Any:
+    import narwhals.stable.v2 as nw
+
+    columns = []
+    for column in filled:
+        is_mixed = len(set(map(type, column.cells))) > 1
+        labels = list(map(str, column.cells)) if is_mixed else column.cells
+        cells = nw.new_series(str(column.name), [*labels, None], backend=frame.implementation)
+        dtype = frame.schema.get(column.name, cells.dtype)
+        if dtype == nw.Enum:
+            cells = cells.cast(nw.Enum(list(dict.fromkeys([*dtype.categories, *labels]))))
+        elif dtype == nw.Categorical or (dtype.is_numeric() and cells.dtype.is_numeric()):
+            cells = cells.cast(dtype)
+        columns.append(cells[column.codes % len(cells)])
+    return (frame.with_columns(columns) if keep_others else frame.select(columns)).to_native()
+
+
+def to_csv(table: Table) -> str:
+    """A table as comma-separated text under a header."""
+    columns = [
+        Filled(None, None, list(map(_inert, cells)), codes).objects().tolist()
+        for cells, codes in zip(table.states, table.codes.T, strict=True)
+    ]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_inert, table.names))
+    writer.writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> str:
+    is_formula = isinstance(cell, str) and FORMULA.match(cell)
+    return TEXT_MARK + cell if is_formula else str(cell)

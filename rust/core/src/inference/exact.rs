@@ -1,0 +1,57 @@
+//! Exact elimination of a problem in which everything is summed.
+
+use crate::Problem;
+use crate::bound::{Capacity, MiniBuckets, Partition, Tuning};
+use crate::limits::{Budget, Halt, Limited};
+use crate::presolve::{Piece, compact};
+use crate::structure::{Graph, Order};
+
+/// A problem without its idle variables, and an order for it.
+pub struct Elimination {
+    pub piece: Piece,
+    pub order: Order,
+    constant: f64,
+}
+
+impl Elimination {
+    /// Takes the first order that comes.
+    pub fn new(problem: Problem, budget: &mut Budget) -> Limited<Self> {
+        let constant = problem.constant;
+        let piece = compact(problem);
+        let order = find_order(&piece.problem, 0, budget)?;
+        Ok(Self { piece, order, constant })
+    }
+
+    /// Looks for a better order, for a time that suits what it might save.
+    pub fn improve(&mut self, budget: &mut Budget) -> Limited<()> {
+        const MOST_EFFORT: u64 = 200_000_000;
+        const WORK_A_VARIABLE: f64 = 4000.0;
+        if self.entries() > WORK_A_VARIABLE * self.piece.variables.len() as f64 {
+            self.order = find_order(&self.piece.problem, MOST_EFFORT, budget)?;
+        }
+        Ok(())
+    }
+
+    /// The entries of all products, to which the time is proportional.
+    pub fn entries(&self) -> f64 {
+        self.order.tree.entries
+    }
+
+    /// The buckets with their messages, and the logarithm of the whole sum.
+    pub fn run(&self, budget: &mut Budget) -> Limited<(MiniBuckets, f64)> {
+        let problem = &self.piece.problem;
+        let partition =
+            Partition::new(problem, &self.order, Capacity::Entries(usize::MAX), budget)?;
+        if !partition.is_exact() {
+            return Err(Halt::MemoryLimit);
+        }
+        let mut buckets = MiniBuckets::new(problem, partition, budget)?;
+        let total = buckets.forward(Tuning::KEEP, None, budget)?;
+        Ok((buckets, self.constant + total))
+    }
+}
+
+pub fn find_order(problem: &Problem, effort: u64, budget: &mut Budget) -> Limited<Order> {
+    let late = vec![false; problem.variable_count()];
+    Order::find(&Graph::new(problem), &problem.states, &late, effort, 0, budget)
+}

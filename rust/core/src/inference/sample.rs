@@ -1,0 +1,98 @@
+//! Exact samples given evidence: the core backwards through its buckets, then parents to children.
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::Workers;
+use super::ancestry::Ancestry;
+use super::component::{View, score_states};
+use super::exact::Elimination;
+use crate::limits::{Budget, Halt, Limited};
+use crate::table::math::exp;
+use crate::table::{IMPOSSIBLE, Scope, best_state};
+use crate::{Error, Evidence, Model, Problem, Result};
+
+/// Each run of this many rows has a generator of its own, so threads do not change the draws.
+const ROWS_A_JOB: usize = 512;
+
+/// The tables whose product gives a variable's odds, once all drawn before it are fixed.
+type Tables<'a> = Vec<(Scope, &'a [f64])>;
+
+/// `count` independent draws of every variable given `evidence`, row after row.
+pub fn sample(
+    model: &Model,
+    evidence: &Evidence,
+    count: usize,
+    seed: u64,
+    workers: &Workers,
+) -> Result<Limited<Vec<u32>>> {
+    evidence.check(model)?;
+    let mut start = vec![0; model.cardinalities().len()];
+    evidence.observed.iter().for_each(|&(variable, state)| start[variable] = state);
+    let drawn = draw(&Problem::new(model, &[], evidence), &start, count, seed, workers);
+    drawn.transpose().ok_or(Error::ImpossibleEvidence)
+}
+
+/// The draws, unless the problem is impossible. Variables with one state keep theirs in `start`.
+fn draw(
+    problem: &Problem,
+    start: &[usize],
+    count: usize,
+    seed: u64,
+    workers: &Workers,
+) -> Limited<Option<Vec<u32>>> {
+    let budget = &mut workers.budget();
+    let ancestry = Ancestry::new(problem, budget)?;
+    let mut core = Elimination::new(ancestry.prune(problem, &[]), budget)?;
+    core.improve(budget)?;
+    let (buckets, total) = core.run(budget)?;
+    if total == IMPOSSIBLE {
+        return Ok(None);
+    }
+    let in_whole = |variable: &usize| core.piece.variables[*variable];
+    let mut steps: Vec<(usize, Tables)> = Vec::new();
+    for variable in core.order.variables.iter().rev() {
+        let tables = buckets.incoming(*variable).map(|stored| {
+            (stored.scope.iter().map(in_whole).collect(), &buckets.values()[stored.range.clone()])
+        });
+        steps.push((in_whole(variable), tables.collect()));
+    }
+    for &(variable, table) in ancestry.peeled.iter().rev() {
+        let table = &problem.tables[table];
+        steps.push((variable, vec![(table.scope.clone(), &table.values)]));
+    }
+
+    let width = start.len();
+    let size = count.checked_mul(width).ok_or(Halt::MemoryLimit)?;
+    let _charged = budget.memory.reserve(size.saturating_mul(size_of::<u32>()))?;
+    let mut drawn = vec![0; size];
+    let work = |(job, rows): (usize, &mut [u32]), weights: &mut Vec<f64>, budget: &mut Budget| {
+        let mixed = Xoshiro256PlusPlus::seed_from_u64(seed).random::<u64>() ^ job as u64;
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(mixed);
+        let mut assignment = start.to_vec();
+        for row in rows.chunks_mut(width) {
+            for (variable, tables) in &steps {
+                let views = tables.iter().map(|(scope, values)| View { scope, values });
+                score_states(*variable, views, &assignment, &problem.states, weights);
+                assignment[*variable] = choose(weights, random.random());
+                budget.spend(10 * weights.len())?;
+            }
+            row.iter_mut().zip(&assignment).for_each(|(cell, &state)| *cell = state as u32);
+        }
+        Ok(())
+    };
+    let jobs = drawn.chunks_mut(ROWS_A_JOB * width.max(1)).enumerate();
+    workers.run(workers.threads(jobs.len()), jobs, Vec::new, work)?;
+    Ok(Some(drawn))
+}
+
+/// The state at `quantile` of the distribution in proportion to `exp(scores)`.
+fn choose(scores: &mut [f64], quantile: f64) -> usize {
+    let best = best_state(scores);
+    let (peak, mut total) = (scores[best], 0.0);
+    for score in scores.iter_mut() {
+        total += exp(*score - peak);
+        *score = total;
+    }
+    scores.iter().position(|&below| below > quantile * total).unwrap_or(best)
+}
