@@ -41,7 +41,9 @@ impl Builder {
         }
     }
 
-    pub fn declare(&mut self, identifier: Name, variable: Variable) -> Parsed<()> {
+    pub fn declare(&mut self, identifier: Name, mut variable: Variable) -> Parsed<()> {
+        // They are written back without quoting.
+        variable.types.retain(|character| matches!(character, 'a'..='z' | ' '));
         let offset = identifier.offset;
         let Variable { name, states, .. } = &variable;
         let mut seen = FxHashSet::default();

@@ -1,0 +1,126 @@
+import gc
+import gzip
+import multiprocessing
+import os
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import margmap as mm
+import pytest
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and resource limits")
+
+PARENTS = [f"p{number}" for number in range(40)]
+HOSTILE = {
+    "entries.uai": ("MARKOV 2 1000000 1000000 1 2 0 1 1000000000000 1", "the file ends"),
+    "variables.uai": ("MARKOV 1000000000000 2", "the file ends"),
+    "default.bif": (
+        "".join(f"variable {name} {{ type discrete [2] {{a, b}}; }}" for name in [*PARENTS, "c"])
+        + f"probability (c | {', '.join(PARENTS)}) {{ default 1, 0; }}",
+        "far larger than the file",
+    ),
+    "entities.xmlbif": (
+        '<!DOCTYPE BIF [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><BIF>&b;</BIF>',
+        "entities",
+    ),
+    "deep.xdsl": ("<a>" * 100_000, "nested"),
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_a_small_file_that_asks_for_much_is_refused(tmp_path, name):
+    text, message = HOSTILE[name]
+    (tmp_path / name).write_text(text)
+    with pytest.raises(mm.FileError, match=message):
+        mm.read(tmp_path / name)
+
+
+def test_a_gzip_bomb_is_refused(tmp_path):
+    (path := tmp_path / "bomb.uai.gz").write_bytes(gzip.compress(b" " * 2**22) * 2**10)
+    with pytest.raises(mm.FileError, match="expands more than"):
+        mm.read(path)
+
+
+def ask_everything(model, seed=0):
+    rows = model.sample(1500, seed=seed, threads=2)
+    return (
+        model.marginal_map([0, 9, 20], {35: seed % 2}, threads=2).log_value,
+        model.marginals({35: seed % 2}),
+        model.predict(rows, [0, 1], threads=2)[0].tolist(),
+    )
+
+
+def test_one_model_serves_several_threads(lattice):
+    model = lattice(6)
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(ask_everything, [model] * 8, range(8)))
+    assert answers == [ask_everything(model, seed) for seed in range(8)]
+
+
+@posix
+def test_a_model_works_after_fork(lattice):
+    model = lattice(6)
+    expected = ask_everything(model)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(ask_everything, [model]).get(60) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_ten_thousand_queries_leak_nothing(garden):
+    def pages_and_objects(queries):
+        for _ in range(queries):
+            garden.marginal_map(["rain", "season"], {"lawn": "wet"}, progress=lambda moment: None)
+            garden.marginals({"lawn": [0.2, 0.7]})
+        gc.collect()
+        with open("/proc/self/statm") as sizes:  # noqa: PTH123
+            return int(sizes.read().split()[1]), sys.getallocatedblocks()
+
+    (pages, objects), (later_pages, later_objects) = (
+        pages_and_objects(500),
+        pages_and_objects(10_000),
+    )
+    assert later_pages - pages < 100 and later_objects - objects < 500
+
+
+@posix
+def test_ctrl_c_raises_and_leaves_the_model_usable(lattice):
+    model = lattice(40)
+    rows = {variable: [0] * 2 for variable in range(0, 1600, 100)}
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for ask in (model.log_evidence, lambda **limits: model.predict(rows, [1], **limits)):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            with pytest.raises(KeyboardInterrupt):
+                ask(time_limit=60, memory_limit="200M")
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    assert model.mpe(dict.fromkeys(range(1, 1600), 0)).status == "optimal"
+
+
+def test_an_error_in_the_callback_stops_the_run_and_carries_the_result(lattice):
+    with pytest.raises(ZeroDivisionError) as caught:
+        lattice(40).log_evidence(progress=lambda moment: 1 / 0, time_limit=60)
+    assert caught.value.result.status == "interrupted"
+
+
+@posix
+def test_a_failed_write_leaves_the_old_file_whole(garden, tmp_path):
+    import resource
+
+    (path := tmp_path / "model.bif").write_text("old")
+    path.chmod(0o640)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(mm.FileError, match="too large"):
+            garden.write(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+    (link := tmp_path / "link.bif").symlink_to(path)
+    garden.write(link)
+    assert link.is_symlink() and mm.read(path).states == garden.states
+    assert path.stat().st_mode & 0o777 == 0o640
