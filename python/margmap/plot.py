@@ -5,6 +5,7 @@ Each function draws on `ax`, or on a new figure, and returns the axes.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from math import isfinite
 from typing import Any
 
@@ -30,6 +31,7 @@ MOST_NODES = 1200
 MOST_BARS = 600
 CHARACTER_INCHES = 0.075
 LINE_INCHES = 0.16
+BEND_INCHES = 0.1
 
 
 def bounds(result: Result, ax: Axes | None = None) -> Axes:
@@ -140,27 +142,24 @@ def _draw(graph: Any, labels: dict[Any, str], roles: dict[Any, str], ax: Axes | 
     widths = {node: CHARACTER_INCHES * max(map(len, text)) + 0.35 for node, text in lines.items()}
     height = LINE_INCHES * max(map(len, lines.values()), default=1) + 0.5
     layers = _layers(graph)
+    routes = _route(graph, layers)
+    widths |= {bend: BEND_INCHES for route in routes for bend in route[1:-1]}
     width = max((sum(widths[node] for node in layer) for layer in layers), default=1)
-    places = _place(graph, layers, widths, width, height)
+    places = _place(routes, layers, widths, width, height)
     ax = ax or _new_axes(max(width, 3) + 0.3, height * len(layers) + 0.5)
     boxes = {}
-    for node, (x, y) in places.items():
+    for node in graph:
+        x, y = places[node]
         box = {"boxstyle": "round,pad=0.3", "facecolor": FILLS[roles[node]], "edgecolor": GREY}
         text = ax.text(
             x, y, labels[node], ha="center", va="center", size=8, bbox=box, parse_math=False
         )
         boxes[node] = text.get_bbox_patch()
-    for tail, head in graph.edges:
-        # Only an edge between adjacent layers is sure to miss the boxes on a straight way.
-        is_short = 0.5 < abs(places[tail][1] - places[head][1]) / height < 1.5
-        arrow = {
-            "arrowstyle": "-|>" if graph.is_directed() else "-",
-            "connectionstyle": f"arc3,rad={0 if is_short else 0.2}",
-            "color": GREY,
-            "patchA": boxes[tail],
-            "patchB": boxes[head],
-        }
-        ax.annotate("", places[head], places[tail], arrowprops=arrow, zorder=2, in_layout=False)
+    for *way, head in routes:
+        ax.plot(*zip(*map(places.get, way), strict=True), color=GREY, linewidth=1, zorder=2)
+        style = "-|>" if graph.is_directed() else "-"
+        arrow = {"arrowstyle": style, "color": GREY, "shrinkA": 0, "patchB": boxes[head]}
+        ax.annotate("", places[head], places[way[-1]], arrowprops=arrow, zorder=2, in_layout=False)
     ax.set(xlim=(0, width), ylim=(height * (len(layers) - 0.5), -height / 2))
     ax.set_axis_off()
     _legend(ax, {role: FILLS[role] for role in FILLS if role in set(roles.values()) - {"other"}})
@@ -186,14 +185,31 @@ def _layers(graph: Any) -> list[list[Any]]:
     return [layers[depth] for depth in sorted(layers)]
 
 
+def _route(graph: Any, layers: list[list[Any]]) -> list[list[Any]]:
+    """Each edge as a path. It bends at a place of its own in every layer that it crosses."""
+    depths = {node: depth for depth, layer in enumerate(layers) for node in layer}
+    routes = []
+    for tail, head in graph.edges:
+        bends = [object() for _ in range(depths[tail] + 1, depths[head])]
+        for depth, bend in enumerate(bends, depths[tail] + 1):
+            layers[depth].append(bend)
+        routes.append([tail, *bends, head])
+    return routes
+
+
 def _place(
-    graph: Any, layers: list[list[Any]], widths: dict[Any, float], width: float, height: float
+    routes: list[list[Any]],
+    layers: list[list[Any]],
+    widths: dict[Any, float],
+    width: float,
+    height: float,
 ) -> dict[Any, tuple[float, float]]:
     """Spreads each layer evenly, in the order of its nodes' neighbours so that few edges cross."""
     xs: dict[Any, float] = {}
+    steps = nx.Graph([step for route in routes for step in pairwise(route)])
 
     def pull(node: Any) -> float:
-        known = [xs[other] for other in nx.all_neighbors(graph, node) if other in xs]
+        known = [xs[other] for other in steps.adj.get(node, ()) if other in xs]
         return sum(known) / len(known) if known else width / 2
 
     for layer in (layers + layers[::-1]) * 3 + layers:
