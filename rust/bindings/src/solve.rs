@@ -63,7 +63,7 @@ pub fn outcome_fields(py: Python<'_>, outcome: Outcome) -> PyResult<Bound<'_, Py
             cache_hits,
             cache_misses,
             cache_bytes,
-            peak_bytes,
+            peak_bytes, work,
             width,
             sum_width,
             ibound,

@@ -161,7 +161,7 @@ impl MiniBuckets {
                 budget,
             )?;
             let peak = marginal.iter().copied().fold(IMPOSSIBLE, larger);
-            let floor = -MATCHED_RANGE * mini.share * if weight > 0.0 { weight } else { 1.0 };
+            let floor = -if pace.is_some() { crate::solve::round::tune("range", 400.0) } else { crate::solve::round::tune("range0", MATCHED_RANGE) } * mini.share * if weight > 0.0 { weight } else { 1.0 };
             for (entry, total) in marginal.iter_mut().zip(&mut *total) {
                 *entry = larger(*entry - peak, floor);
                 *total += *entry;
@@ -286,7 +286,7 @@ fn subtract(marginal: f64, message: f64) -> f64 {
 /// its mini-bucket's entropy.
 fn move_weight(minis: &mut [MiniBucket], entropies: &[f64], step: f64) {
     let mean: f64 = minis.iter().zip(entropies).map(|(mini, entropy)| mini.share * entropy).sum();
-    let least = LEAST_SHARE / minis.len() as f64;
+    let least = crate::solve::round::tune("ls", LEAST_SHARE) / minis.len() as f64;
     for (mini, entropy) in minis.iter_mut().zip(entropies) {
         mini.share = (mini.share * (step * (mean - entropy)).exp()).max(least);
     }

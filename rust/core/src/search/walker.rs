@@ -8,7 +8,7 @@ use crate::limits::{Budget, Limited};
 use crate::summation::Sums;
 
 /// The work of expanding one node.
-pub(super) const NODE_WORK: usize = 60;
+pub(super) const NODE_WORK: usize = 90;
 
 /// What a search has done. The fields are those of [`crate::solve::Stats`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

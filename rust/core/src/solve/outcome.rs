@@ -78,6 +78,9 @@ pub struct Stats {
     pub heuristic_seconds: f64,
     /// Seconds searching, sums included.
     pub search_seconds: f64,
+    /// The work of the leading thread, in units of about a nanosecond. Unlike the times, it is
+    /// the same in every run on one thread.
+    pub work: u64,
     /// Expansions of a query variable, repeats included.
     pub or_nodes: u64,
     /// Expansions of a state of a query variable, repeats included.

@@ -207,6 +207,9 @@ impl Open {
                         &mut random,
                     ),
                 };
+                if share_deleted(&restriction, &self.problem) < 0.1 {
+                    break;
+                }
                 let entries = ((self.entries as f64
                     * if self.depth == 0 { tune("dsize", 0.125) } else { 1.0 })
                     as usize)
@@ -223,7 +226,7 @@ impl Open {
                     standing,
                     run,
                 )?;
-                share = share.powf(if solved { 1.5 } else { 0.7 });
+                share = share.powf(if solved { 1.5 } else { 0.7 }).max(0.25);
                 log("dive", standing, run);
             }
         }
@@ -247,7 +250,7 @@ impl Open {
         if !is_over(standing, run) {
             self.entries = self.entries.saturating_mul(tune("grow", 8.0) as usize);
         }
-        (self.order, self.shape, self.last_work) = (Some(order), Some(shape), effort);
+        (self.order, self.shape, self.last_work) = (Some(order), Some(shape), run.budget.work() - started);
         Ok(deletion(standing, run).map(|(restriction, _)| restriction))
     }
 
@@ -263,7 +266,7 @@ impl Open {
         let effort = if run.options.ibound.is_some() {
             5_000_000
         } else {
-            (self.last_work as f64 * tune("order", 0.3)) as u64
+            (self.last_work as f64 * tune("order", 0.15)) as u64
         };
         let seed = run.options.seed.wrapping_add(self.rounds);
         let order = Order::find(&graph, states, maximised, effort, seed, &mut run.budget)?;
@@ -279,15 +282,17 @@ impl Open {
             return Ok((partition(Capacity::Variables(ibound), run)?, true));
         }
         let fits = |bytes: f64, run: &Run| run.budget.memory.fits(bytes as usize);
-        let round_entries = (self.entries * self.problem.variable_count()) as f64;
-        if order.tree.entries <= tune("exact", 50.0) * round_entries
-            && fits(8.0 * order.tree.entries, run)
-        {
+        let mut entries = self.entries;
+        let exact = |than: f64, run: &Run| order.tree.entries <= than && fits(8.0 * order.tree.entries, run);
+        let least = tune("small", 1000.0) * self.problem.variable_count() as f64;
+        if exact(least.max(tune("again", 3.0) * self.last_work as f64), run) {
             return Ok((partition(Capacity::Entries(usize::MAX), run)?, true));
         }
-        let mut entries = self.entries;
         loop {
-            let partition = partition(Capacity::Entries(entries), run)?;
+            let partition = match partition(Capacity::Entries(entries), run)? {
+                split if exact(tune("exact", 50.0) * split.product_entries as f64, run) => return Ok((partition(Capacity::Entries(usize::MAX), run)?, true)),
+                split => split,
+            };
             if entries == 1 || fits(2.5 * partition.bytes as f64, run) {
                 return Ok((partition, entries < self.entries));
             }
@@ -313,4 +318,12 @@ fn delete(regrets: &[Vec<f64>], bound: f64, standing: &Standing) -> (Restriction
         }
     }
     (restriction, deleted / before)
+}
+
+/// The share of the choices, as a logarithm, that `restriction` deletes.
+fn share_deleted(restriction: &Restriction, problem: &Problem) -> f64 {
+    let choices = |states: usize| (states as f64).ln();
+    let maximised = problem.states.iter().zip(&problem.maximised).filter(|(_, maximised)| **maximised);
+    let deleted = restriction.iter().map(|(variable, kept)| choices(problem.states[*variable]) - choices(kept.len()));
+    deleted.sum::<f64>() / maximised.map(|(&states, _)| choices(states)).sum::<f64>().max(1e-9)
 }

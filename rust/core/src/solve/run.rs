@@ -108,6 +108,7 @@ impl<'a> Run<'a> {
         let stats = Stats {
             seconds: self.budget.stop.seconds(),
             peak_bytes: self.budget.memory.peak(),
+            work: self.budget.work(),
             or_nodes,
             and_nodes,
             sum_evaluations,
