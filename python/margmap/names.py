@@ -36,7 +36,11 @@ class Labels:
             number = self.numbers.get(label)
         except TypeError:
             return None
-        return self._by_spelling.get(_spelling(label)) if number is None else number
+        return self.spelled(label) if number is None else number
+
+    def spelled(self, label: Any) -> int | None:
+        """The one label with this spelling, if there is just one."""
+        return self._by_spelling.get(_spelling(label))
 
     @cached_property
     def _by_spelling(self) -> dict[Any, int | None]:

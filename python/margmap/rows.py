@@ -135,6 +135,12 @@ def _match_columns(table: Table, names: Names, targets: set[int]) -> dict[int, i
 
     width, count = len(table.names), len(names.variables)
     found = [names.variable_labels.find(name) for name in table.names]
+    # Spreadsheets and databases change the letter case of headers.
+    others = sorted(set(range(count)).difference(found))
+    folded = Labels([str(names.variables[variable]).casefold() for variable in others])
+    for column, name in enumerate(table.names):
+        if found[column] is None and (place := folded.spelled(str(name).casefold())) is not None:
+            found[column] = others[place]
     if table.names == tuple(range(width)) and None in found:
         if width != count:
             raise InvalidInput(

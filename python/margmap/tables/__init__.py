@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from margmap.errors import InvalidInput
 from margmap.tables import delimited
-from margmap.tables.columns import MISSING, Column, encode
+from margmap.tables.columns import MISSING, Column, encode, recode
 
 __all__ = ["MISSING", "MISSING_TEXTS", "Table", "read_table"]
 
@@ -89,6 +89,9 @@ def _from_frame(source: Any, missing: set[str]) -> tuple[Sequence[Any], list[Col
             series.dtype == nw.Categorical and frame.implementation.is_pandas_like()
         )
         declared = series.cat.get_categories().to_list() if declares else []
+        if series.dtype in (nw.String, nw.Categorical, nw.Enum):
+            columns.append(recode(*_distinct_texts(series), missing, declared))
+            continue
         present = series.dtype.is_float() | ~series.is_null().to_numpy()
         filled = series if present.all() else series.drop_nulls()
         cells = filled.to_list() if series.dtype.is_temporal() else filled.to_numpy()
@@ -96,3 +99,18 @@ def _from_frame(source: Any, missing: set[str]) -> tuple[Sequence[Any], list[Col
         columns.append(Column(states, np.full(len(series), MISSING, dtype=np.int32)))
         columns[-1].codes[present] = codes
     return frame.columns, columns
+
+
+def _distinct_texts(series: Any) -> tuple[list[Any], NDArray[np.integer]]:
+    """As `columns.distinct`, by the frame's own library, which makes no object for each cell."""
+    if series.implementation.is_pandas_like():
+        indices, found = series.to_native().factorize()
+        values = found.tolist()
+    else:
+        values = series.drop_nulls().unique().to_list()
+        indices = np.full(len(series), -1)
+        if values:
+            indices = (
+                series.replace_strict(values, list(range(len(values)))).fill_null(-1).to_numpy()
+            )
+    return [*values, None], indices

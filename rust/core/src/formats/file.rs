@@ -55,7 +55,7 @@ pub fn is_gzip(path: &Path) -> bool {
 pub fn write_whole(path: &Path, bytes: &[u8], stop: &Stop) -> Result<()> {
     replace(path, |file| match is_gzip(path) {
         true => {
-            let mut encoder = GzEncoder::new(file, Compression::default());
+            let mut encoder = GzEncoder::new(file, Compression::new(3));
             write_pieces(&mut encoder, bytes, stop)?;
             encoder.try_finish()
         }

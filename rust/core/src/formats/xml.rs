@@ -12,6 +12,8 @@ use crate::limits::Stop;
 use crate::{Result, require};
 
 const MAX_DEPTH: usize = 100;
+/// Tags, comments and stretches of text. A variable takes about forty.
+const MAX_PARTS: u32 = 8_000_000;
 
 #[derive(Default)]
 pub struct Element<'a> {
@@ -53,6 +55,9 @@ pub fn parse<'a>(text: &'a str, root: &str, stop: &Stop) -> Parsed<Element<'a>> 
     reader.config_mut().expand_empty_elements = true;
     let (mut ancestors, mut open) = (Vec::new(), Element::default());
     for events in 1u32.. {
+        if events > MAX_PARTS {
+            return Err(Fault::whole(format!("it has over {MAX_PARTS} tags and stretches of text")));
+        }
         if events.is_multiple_of(1 << 12) {
             stop.check().map_err(|_| Fault::interrupted())?;
         }

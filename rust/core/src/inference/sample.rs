@@ -9,7 +9,7 @@ use super::component::{View, score_states};
 use super::exact::Elimination;
 use crate::limits::{Budget, Halt, Limited};
 use crate::table::math::exp;
-use crate::table::{IMPOSSIBLE, Scope, best_state};
+use crate::table::{IMPOSSIBLE, Scope, Table, best_state, offset};
 use crate::{Error, Evidence, Model, Problem, Result};
 
 /// Each run of this many rows has a generator of its own, so threads do not change the draws.
@@ -57,12 +57,15 @@ fn draw(
         });
         steps.push((in_whole(variable), tables.collect()));
     }
+    let mut conditionals = Vec::with_capacity(ancestry.peeled.len());
     for &(variable, table) in ancestry.peeled.iter().rev() {
-        let table = &problem.tables[table];
-        steps.push((variable, vec![(table.scope.clone(), &table.values)]));
+        let mut table = problem.tables[table].clone();
+        table.values.chunks_mut(problem.states[variable]).for_each(accumulate);
+        budget.spend(10 * table.values.len())?;
+        conditionals.push((variable, table));
     }
 
-    let width = start.len();
+    let (width, work_a_row) = (start.len(), 5 * problem.states.iter().sum::<usize>());
     let size = count.checked_mul(width).ok_or(Halt::MemoryLimit)?;
     let _charged = budget.memory.reserve(size.saturating_mul(size_of::<u32>()))?;
     let mut drawn = vec![0; size];
@@ -74,9 +77,15 @@ fn draw(
             for (variable, tables) in &steps {
                 let views = tables.iter().map(|(scope, values)| View { scope, values });
                 score_states(*variable, views, &assignment, &problem.states, weights);
+                accumulate(weights);
                 assignment[*variable] = choose(weights, random.random());
-                budget.spend(10 * weights.len())?;
             }
+            for (variable, Table { scope, values }) in &conditionals {
+                assignment[*variable] = 0;
+                let row = &values[offset(scope, &assignment, &problem.states)..];
+                assignment[*variable] = choose(&row[..problem.states[*variable]], random.random());
+            }
+            budget.spend(work_a_row)?;
             row.iter_mut().zip(&assignment).for_each(|(cell, &state)| *cell = state as u32);
         }
         Ok(())
@@ -86,13 +95,17 @@ fn draw(
     Ok(Some(drawn))
 }
 
-/// The state at `quantile` of the distribution in proportion to `exp(scores)`.
-fn choose(scores: &mut [f64], quantile: f64) -> usize {
-    let best = best_state(scores);
-    let (peak, mut total) = (scores[best], 0.0);
-    for score in scores.iter_mut() {
+/// Turns logarithms of odds into running sums of the odds.
+fn accumulate(scores: &mut [f64]) {
+    let (peak, mut total) = (scores[best_state(scores)], 0.0);
+    for score in scores {
         total += exp(*score - peak);
         *score = total;
     }
-    scores.iter().position(|&below| below > quantile * total).unwrap_or(best)
+}
+
+/// The state at `quantile`, which is below 1, of a distribution given by its running sums.
+fn choose(sums: &[f64], quantile: f64) -> usize {
+    let threshold = quantile * sums[sums.len() - 1];
+    sums.partition_point(|&sum| sum <= threshold)
 }
