@@ -157,6 +157,11 @@ class Names:
         observed = dict(findings.observed)
         return [variable for variable in range(len(self.variables)) if variable not in observed]
 
+    def free(self, findings: Findings) -> list[int]:
+        """The variables that are unobserved and have several states."""
+        observed = dict(findings.observed)
+        return [v for v, states in enumerate(self.states) if len(states) > 1 and v not in observed]
+
     def assignment(self, variables: Sequence[int], states: Sequence[int]) -> dict[Any, Any]:
         pairs = zip(variables, states, strict=True)
         return {self.variables[v]: self.states[v][state] for v, state in pairs}

@@ -8,6 +8,7 @@ mod interrupt;
 mod model;
 mod options;
 mod solve;
+mod structure;
 
 use pyo3::prelude::*;
 
@@ -16,6 +17,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
     files::register(module)?;
+    structure::register(module)?;
     inference::register(module)?;
     module.add_function(wrap_pyfunction!(options::option_choices, module)?)?;
     module.add_function(wrap_pyfunction!(solve::marginal_map, module)?)?;

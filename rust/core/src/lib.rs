@@ -16,6 +16,7 @@ pub mod search;
 pub mod solve;
 pub mod structure;
 pub mod summation;
+pub mod survey;
 pub mod table;
 
 pub use error::{Error, Result};

@@ -8,9 +8,10 @@ use margmap::cluster_tree::{Clusters, Incremental, state_bounds};
 use margmap::limits::{Budget, Memory, Stop};
 use margmap::solve::{Algorithm, Heuristic, Options, Status};
 use margmap::structure::{Graph, Order};
-use margmap::{Factor, Model, Problem};
-use rand::RngExt;
+use margmap::{Evidence, Factor, Model, Problem};
+use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{RngExt, SeedableRng};
 
 #[test]
 fn or_searches_find_the_optimum_with_any_order_and_bound() {
@@ -152,4 +153,59 @@ fn theorem_1_a_star_evaluates_no_more_sums_than_depth_first_search() {
         fewer += usize::from(a_star.sum_evaluations < depth_first.sum_evaluations);
     }
     assert!(fewer > 20, "A* saved sums in only {fewer} cases");
+}
+
+#[test]
+fn wmb_jg_is_valid_after_every_iteration_and_keeps_its_best_bound() {
+    let mut tightened = 0;
+    for (seed, mut random) in seeds(500) {
+        let case = Case::random(&mut random, 12);
+        let values = case.enumerate();
+        let options = Options {
+            algorithm: *[Algorithm::Aobb, Algorithm::Aobf, Algorithm::Rbfaoo]
+                .choose(&mut random)
+                .unwrap(),
+            heuristic: Some(Heuristic::WmbJg),
+            ibound: Some(random.random_range(1..=3)),
+            optimise_weights: random.random(),
+            order: Some(case.random_order(&mut random)),
+            presolve: false,
+            ..Options::default()
+        };
+        let mut bounds = Vec::new();
+        for iterations in [0, 1, 2, 5, 10, 30] {
+            let options = Options { iterations, ..options.clone() };
+            let result = case.solve(&options, &Stop::never());
+            case.check(&result, &values, &format!("seed {seed}, {options:?}"));
+            let Ok(outcome) = result else { continue };
+            assert_eq!(outcome.status, Status::Optimal, "seed {seed}");
+            let before_search = outcome.trace.iter().rfind(|point| point.lower_bound.is_infinite());
+            bounds.extend(before_search.map(|point| point.upper_bound));
+        }
+        assert!(bounds.is_sorted_by(|before, after| *after <= before + 1e-8), "seed {seed}");
+        tightened += usize::from(bounds.len() == 6 && bounds[5] < bounds[0] - 0.01);
+    }
+    assert!(tightened > 50, "iterations helped in only {tightened} cases");
+}
+
+#[test]
+fn best_first_searches_stop_at_the_memory_limit_with_valid_bounds() {
+    const LIMIT: usize = 4 << 20;
+    let mut random = SmallRng::seed_from_u64(0);
+    // Each pair of 30 variables has a table, and small mini-buckets say little about them.
+    let pairs = (0..30).flat_map(|second| (0..second).map(move |first| vec![first, second]));
+    let factor =
+        |scope| Factor { scope, values: (0..4).map(|_| random.random_range(0.5..2.0)).collect() };
+    let model = Model::new(vec![2; 30], pairs.map(factor).collect()).unwrap();
+    let case = Case { model, query: (0..26).collect(), evidence: Evidence::default() };
+    let optimum = case.solve(&Options::default(), &Stop::never()).unwrap().log_value.unwrap();
+    for algorithm in [Algorithm::Astar, Algorithm::Aobf] {
+        let (ibound, memory_limit) = (Some(2), Some(LIMIT));
+        let options =
+            Options { algorithm, ibound, memory_limit, presolve: false, ..Options::default() };
+        let outcome = case.solve(&options, &Stop::never()).unwrap();
+        assert_eq!(outcome.status, Status::MemoryLimit, "{algorithm}");
+        assert!(outcome.stats.or_nodes > 1000 && outcome.stats.peak_bytes <= LIMIT, "{algorithm}");
+        assert!(outcome.log_value.unwrap() <= optimum + 1e-9 && optimum <= outcome.upper_bound);
+    }
 }

@@ -11,8 +11,10 @@ mod pace;
 mod partition;
 mod passes;
 mod posteriors;
+mod shifts;
 
 pub use mini_buckets::{MiniBuckets, Stored};
 pub use pace::Pace;
 pub use partition::{Capacity, Partition};
 pub use passes::{Outside, Tuning};
+pub use shifts::Shifts;

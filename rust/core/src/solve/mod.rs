@@ -2,6 +2,7 @@
 
 mod dive;
 mod explore;
+mod join_graph;
 mod options;
 mod outcome;
 mod part;

@@ -3,7 +3,7 @@
 use super::part::Standing;
 use super::round::tune;
 use super::run::Run;
-use super::{Heuristic, Technique};
+use super::{Heuristic, Technique, join_graph};
 use crate::bound::{MiniBuckets, Outside, Pace, Tuning};
 use crate::limits::{Budget, Limited};
 use crate::table::IMPOSSIBLE;
@@ -22,7 +22,9 @@ pub(super) fn tighten(
 ) -> Limited<Bound> {
     let options = run.options;
     let mut regrets = None;
-    if is_exact || !options.is_automatic() && options.heuristic != Some(Heuristic::WmbJg) {
+    if options.heuristic == Some(Heuristic::WmbJg) && !is_exact {
+        join_graph::iterate(&mut buckets, standing, run)?;
+    } else if is_exact || !options.is_automatic() {
         buckets.forward(Tuning::MATCH, None, &mut run.budget)?;
     } else {
         let mut outside = buckets.outside(&mut run.budget)?;

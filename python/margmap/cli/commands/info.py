@@ -1,0 +1,70 @@
+"""`margmap info`: the size of a query, its widths, and the memory of each i-bound."""
+
+import json
+from itertools import zip_longest
+from typing import Any
+
+import click
+
+from margmap import Model, _core, read
+from margmap.cli import arguments
+from margmap.display import text_table
+
+LABELS = {
+    "variables": "n: free variables",
+    "query_variables": "m: of them in the query",
+    "most_states": "k: most states",
+    "factors": "factors",
+    "constrained_width": "constrained width",
+    "unconstrained_width": "unconstrained width",
+    "sum_width": "width of one sum",
+}
+
+
+@click.command()
+@arguments.model_argument
+@click.option("--query", "-q", metavar="FILE|A,B", help="The variables to maximise over.")
+@click.option("--evidence", "-e", metavar="FILE|A=x,B=y", help="The observed states.")
+@click.option("--seed", type=click.IntRange(0, 2**64 - 1), default=0, help="Breaks ties in orders.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(
+    model_path: str, dialect: str, query: str | None, evidence: str | None, seed: int, as_json: bool
+) -> None:
+    """Show a query's size and widths before presolve, and what each i-bound needs."""
+    model = read(model_path, dialect=dialect)
+    names = [] if query is None else arguments.variables(model, query, "query")
+    facts = _facts(model, names, arguments.evidence(model, evidence), seed)
+    if as_json:
+        click.echo(json.dumps(facts))
+        return
+    click.echo(text_table([[label, str(facts[name])] for name, label in LABELS.items()]) + "\n")
+    rows = [
+        [str(row["ibound"]), _size(row["wmb_bytes"]), _size(row["mcte_bytes"])]
+        for row in facts["memory"]
+    ]
+    click.echo(text_table([["i-bound", "wmb-mm", "mcte"], *rows]))
+
+
+def _facts(model: Model, names: list[Any], evidence: dict[Any, Any], seed: int) -> dict[str, Any]:
+    query, findings = model._names.several(names, "query"), model._names.findings(evidence)
+    free = model._names.free(findings)
+    constrained, unconstrained, sum_width = _core.survey(model._core, query, findings, seed)
+    sizes = enumerate(zip_longest(constrained[1], unconstrained[1]), start=1)
+    return {
+        "variables": len(free),
+        "query_variables": len(set(query).intersection(free)),
+        "most_states": max((len(model._names.states[variable]) for variable in free), default=0),
+        "factors": len(model._core.scopes()),
+        "constrained_width": constrained[0],
+        "unconstrained_width": unconstrained[0],
+        "sum_width": sum_width,
+        "memory": [{"ibound": i, "wmb_bytes": wmb, "mcte_bytes": mcte} for i, (wmb, mcte) in sizes],
+    }
+
+
+def _size(count: int | None) -> str:
+    """Bytes in the units of `--memory-limit`."""
+    if count is None:
+        return ""
+    power = min(max(count.bit_length() - 1, 10) // 10, 4)
+    return f"{count / 1024**power:.1f}{' KMGT'[power]}"
