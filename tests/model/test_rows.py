@@ -123,6 +123,8 @@ def test_a_faulty_row_is_reported_by_its_number(garden):
 
 
 def test_a_mistyped_column_is_not_summed_out(garden):
-    with pytest.raises(mm.InvalidInput, match="column 'lawns' is not a variable, and 'lawn' has no"):
+    with pytest.raises(
+        mm.InvalidInput, match="column 'lawns' is not a variable, and 'lawn' has no"
+    ):
         garden.predict({"path": ["wet"], "lawns": ["wet"]}, "rain")
     assert garden.impute({"RAIN": [None], "Path": ["wet"]})["RAIN"].tolist() == ["yes"]

@@ -83,7 +83,9 @@ def evidence(model: Model, argument: str | None, sample: int | None = None) -> d
         observed = {}
         for number, state in _core.parse_evidence(text, argument, sample):
             name = _nth(model.variables, number, argument, "variable")
-            observed[name] = _nth(model._names.states[number], state, argument, f"variable {number}: state")
+            observed[name] = _nth(
+                model._names.states[number], state, argument, f"variable {number}: state"
+            )
         return observed
     with blaming(argument):
         found = _json(argument, text, dict) if text.startswith("{") else _pairs(model, text)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from margmap import InvalidInput, Model, Result, _core, read
+from margmap import InvalidInput, Marginals, Model, Result, _core, read
 from margmap.cli import arguments
 from margmap.options import Options
 
@@ -53,13 +53,7 @@ def command(
         options["order"] = arguments.variables(model, options["order"], "order")
 
     if task == "mar":
-        found = model.marginals(observed, names, **options)
-        summary = {"task": task, "marginals": found, "log_evidence": found.log_evidence}
-        click.echo(json.dumps(summary) if as_json else found.report())
-        if out is not None:
-            # The file lists every variable, the observed ones too.
-            rows = model.marginals(observed, model.variables, **options).values()
-            _write_result(out, task, [len(rows), *(n for r in rows for n in (len(r), *r.values()))])
+        _marginals(model, names, observed, options, as_json, out)
         return
 
     ask = model.mpe if task == "mpe" else partial(model.marginal_map, names or [])
@@ -77,6 +71,31 @@ def command(
     click.echo(json.dumps(fields) if as_json else result.report())
     if out is not None:
         _write_result(out, task, _solution(model, task, result, observed))
+
+
+def _marginals(
+    model: Model,
+    query: list[Any] | None,
+    observed: dict[Any, Any],
+    limits: dict[str, Any],
+    as_json: bool,
+    out: str | None,
+) -> None:
+    names = model._names
+    asked = (
+        names.unobserved(names.findings(observed))
+        if query is None
+        else names.several(query, "query")
+    )
+    shown = [model.variables[variable] for variable in asked]
+    # A result file lists every variable, the observed ones too.
+    found = model.marginals(observed, shown if out is None else model.variables, **limits)
+    chosen = Marginals((name, found[name]) for name in shown)
+    fields = {"task": "mar", "marginals": chosen, "log_evidence": found.log_evidence}
+    click.echo(json.dumps(fields) if as_json else chosen.report())
+    if out is not None:
+        numbers = (number for row in found.values() for number in (len(row), *row.values()))
+        _write_result(out, "mar", [len(found), *numbers])
 
 
 def _solution(model: Model, task: str, result: Result, observed: dict[Any, Any]) -> list[Any]:
