@@ -1,5 +1,6 @@
 //! The private extension module: it converts, releases the interpreter lock and calls.
 
+mod cluster;
 mod decomposable;
 mod errors;
 mod files;
@@ -16,6 +17,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
+    cluster::register(module)?;
     files::register(module)?;
     structure::register(module)?;
     inference::register(module)?;

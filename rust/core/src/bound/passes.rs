@@ -161,7 +161,12 @@ impl MiniBuckets {
                 budget,
             )?;
             let peak = marginal.iter().copied().fold(IMPOSSIBLE, larger);
-            let floor = -if pace.is_some() { crate::solve::round::tune("range", 400.0) } else { crate::solve::round::tune("range0", MATCHED_RANGE) } * mini.share * if weight > 0.0 { weight } else { 1.0 };
+            let floor = -if pace.is_some() {
+                crate::solve::round::tune("range", 400.0)
+            } else {
+                crate::solve::round::tune("range0", MATCHED_RANGE)
+            } * mini.share
+                * if weight > 0.0 { weight } else { 1.0 };
             for (entry, total) in marginal.iter_mut().zip(&mut *total) {
                 *entry = larger(*entry - peak, floor);
                 *total += *entry;

@@ -56,7 +56,9 @@ pub fn parse<'a>(text: &'a str, root: &str, stop: &Stop) -> Parsed<Element<'a>> 
     let (mut ancestors, mut open) = (Vec::new(), Element::default());
     for events in 1u32.. {
         if events > MAX_PARTS {
-            return Err(Fault::whole(format!("it has over {MAX_PARTS} tags and stretches of text")));
+            return Err(Fault::whole(format!(
+                "it has over {MAX_PARTS} tags and stretches of text"
+            )));
         }
         if events.is_multiple_of(1 << 12) {
             stop.check().map_err(|_| Fault::interrupted())?;

@@ -15,6 +15,7 @@ pub struct Stop<'a> {
     started: Instant,
     time_limit: Duration,
     interrupt: Option<&'a (dyn Fn() -> bool + Sync)>,
+    floor: Option<&'a (dyn Fn() -> f64 + Sync)>,
     owner: ThreadId,
     next_poll_micros: AtomicU64,
     interrupted: AtomicBool,
@@ -27,6 +28,7 @@ impl<'a> Stop<'a> {
             started: Instant::now(),
             time_limit: Duration::MAX,
             interrupt: None,
+            floor: None,
             owner: thread::current().id(),
             next_poll_micros: AtomicU64::new(POLL_INTERVAL.as_micros() as u64),
             interrupted: AtomicBool::new(false),
@@ -47,6 +49,17 @@ impl<'a> Stop<'a> {
     /// thread alone. That thread must therefore take part in parallel work, or poll while it waits.
     pub fn or_when(self, interrupt: &'a (dyn Fn() -> bool + Sync)) -> Self {
         Self { interrupt: Some(interrupt), ..self }
+    }
+
+    /// Also gives up on whatever cannot exceed `floor`, such as the value of a solution found
+    /// elsewhere. It may rise during the run. No upper bound is then reported below it.
+    pub fn above(self, floor: &'a (dyn Fn() -> f64 + Sync)) -> Self {
+        Self { floor: Some(floor), ..self }
+    }
+
+    /// The value that a solution must exceed to be of interest.
+    pub fn floor(&self) -> f64 {
+        self.floor.map_or(f64::NEG_INFINITY, |floor| floor())
     }
 
     /// Seconds since the clock started.

@@ -44,7 +44,9 @@ pub(super) fn explore(
     let mut slices = || {
         while !standing.is_solved() {
             let until = run.budget.work() + slice;
-            let finished = search.advance(standing.lower(), until, &mut run.budget);
+            standing.raise_floor(run);
+            let floor = standing.lower().max(standing.floor);
+            let finished = search.advance(floor, until, &mut run.budget);
             let upper = search.upper_bound();
             standing.tighten(upper.max(standing.lower()));
             let finished = finished?;
@@ -63,7 +65,7 @@ pub(super) fn explore(
             history.push((now, upper));
             let needed = now
                 * (now / then.max(now / 16.0))
-                    .powf((upper - standing.lower()) / (earlier - upper).max(0.0));
+                    .powf((upper - standing.lower().max(floor)) / (earlier - upper).max(0.0));
             if spent >= effort && (now >= most || needed > most * tune("hope", 2.0)) {
                 break;
             }

@@ -8,11 +8,13 @@ mod outcome;
 mod part;
 pub mod round;
 mod run;
+mod subproblems;
 mod tighten;
 mod unconstrained;
 
 pub use options::{Algorithm, Heuristic, Options, Technique};
 pub use outcome::{Outcome, Progress, Stats, Status};
+pub use subproblems::{Subproblem, subproblems};
 
 use crate::limits::Stop;
 use crate::table::IMPOSSIBLE;
@@ -40,7 +42,7 @@ pub fn marginal_map(
     let mut part = Part::whole(problem, &run);
     let ended = part.solve(&mut run);
     let part = part.standing;
-    if part.upper == IMPOSSIBLE {
+    if part.upper.max(stop.floor()) == IMPOSSIBLE {
         return Err(Error::ImpossibleEvidence);
     }
     let mut observed = vec![None; model.cardinalities().len()];
@@ -48,10 +50,14 @@ pub fn marginal_map(
     let states = |all: &[usize]| query.iter().map(|&v| observed[v].unwrap_or(all[v])).collect();
     let (best, lower_bound) = (part.best.as_ref(), part.lower());
     let status = ended.map_or_else(Status::from, |()| Status::Optimal);
-    let upper_bound = if part.is_solved() { lower_bound } else { part.upper };
+    let upper_bound = if part.is_solved() { lower_bound } else { part.upper }.max(stop.floor());
     let (trace, stats) = run.finish(lower_bound, upper_bound);
     Ok(Outcome {
-        status: if part.is_solved() { Status::Optimal } else { status },
+        status: match part.is_solved() {
+            true if upper_bound == lower_bound => Status::Optimal,
+            true => Status::GapLimit,
+            false => status,
+        },
         assignment: best.map(|best| states(&best.assignment)),
         log_value: best.filter(|best| best.is_exact).map(|best| best.value),
         lower_bound,

@@ -15,10 +15,22 @@ use crate::{Problem, Solution};
 #[derive(Clone, Debug)]
 pub(super) struct Standing {
     pub best: Option<Solution>,
+    /// Holds for every solution above the floor.
     pub upper: f64,
+    /// At or below this, the whole cannot exceed [`crate::limits::Stop::floor`].
+    pub floor: f64,
 }
 
 impl Standing {
+    pub fn new(upper: f64) -> Self {
+        Self { best: None, upper, floor: IMPOSSIBLE }
+    }
+
+    /// Takes in the caller's floor as it is now.
+    pub fn raise_floor(&mut self, run: &Run) {
+        self.floor = self.floor.max(run.budget.stop.floor() - run.elsewhere.upper);
+    }
+
     pub fn lower(&self) -> f64 {
         self.best.as_ref().map_or(IMPOSSIBLE, |best| best.value)
     }
@@ -30,13 +42,14 @@ impl Standing {
     /// What a solution must exceed to be better than the best, beyond doubt from rounding.
     pub fn to_beat(&self) -> f64 {
         match &self.best {
-            Some(best) => best.value + 10.0 * TIE + 1e-13 * best.value.abs(),
-            None => IMPOSSIBLE,
+            Some(best) => self.floor.max(best.value + 10.0 * TIE + 1e-13 * best.value.abs()),
+            None => self.floor,
         }
     }
 
     pub fn is_solved(&self) -> bool {
-        self.upper <= self.to_beat() && self.best.as_ref().is_none_or(|best| best.is_exact)
+        let is_exact = self.best.as_ref().is_none_or(|best| best.is_exact);
+        self.upper <= if is_exact { self.to_beat() } else { self.floor }
     }
 
     /// Keeps `solution` if it is the best so far.
@@ -76,7 +89,7 @@ struct Split {
 
 impl Part {
     pub fn whole(problem: Problem, run: &Run) -> Self {
-        let standing = Standing { best: None, upper: problem.loose_bound() };
+        let standing = Standing::new(problem.loose_bound());
         let open = Open::new(problem, run.options.order.as_deref());
         Self { standing, work: Work::Unreduced(Box::new(open), Restriction::new()) }
     }
@@ -124,6 +137,7 @@ impl Part {
 
     /// Gives each open part one round.
     fn advance(&mut self, run: &mut Run) -> Limited<()> {
+        self.standing.raise_floor(run);
         self.work = match std::mem::replace(&mut self.work, Work::Ended) {
             _ if self.standing.is_solved() => Work::Ended,
             Work::Unreduced(open, restriction) => {
@@ -172,7 +186,7 @@ impl Split {
         };
         let child = |piece: presolve::Piece| {
             let hint = standing.best.as_ref().map(|_| piece.project(&followed));
-            let standing = Standing { best: None, upper: piece.problem.loose_bound() };
+            let standing = Standing::new(piece.problem.loose_bound());
             let open = open.continued(piece.problem, &piece.variables, hint);
             (piece.variables, Part { standing, work: Work::Open(Box::new(open)) })
         };

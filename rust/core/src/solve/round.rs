@@ -250,7 +250,8 @@ impl Open {
         if !is_over(standing, run) {
             self.entries = self.entries.saturating_mul(tune("grow", 8.0) as usize);
         }
-        (self.order, self.shape, self.last_work) = (Some(order), Some(shape), run.budget.work() - started);
+        (self.order, self.shape, self.last_work) =
+            (Some(order), Some(shape), run.budget.work() - started);
         Ok(deletion(standing, run).map(|(restriction, _)| restriction))
     }
 
@@ -283,14 +284,18 @@ impl Open {
         }
         let fits = |bytes: f64, run: &Run| run.budget.memory.fits(bytes as usize);
         let mut entries = self.entries;
-        let exact = |than: f64, run: &Run| order.tree.entries <= than && fits(8.0 * order.tree.entries, run);
+        let exact = |than: f64, run: &Run| {
+            order.tree.entries <= than && fits(8.0 * order.tree.entries, run)
+        };
         let least = tune("small", 1000.0) * self.problem.variable_count() as f64;
         if exact(least.max(tune("again", 3.0) * self.last_work as f64), run) {
             return Ok((partition(Capacity::Entries(usize::MAX), run)?, true));
         }
         loop {
             let partition = match partition(Capacity::Entries(entries), run)? {
-                split if exact(tune("exact", 50.0) * split.product_entries as f64, run) => return Ok((partition(Capacity::Entries(usize::MAX), run)?, true)),
+                split if exact(tune("exact", 50.0) * split.product_entries as f64, run) => {
+                    return Ok((partition(Capacity::Entries(usize::MAX), run)?, true));
+                }
                 split => split,
             };
             if entries == 1 || fits(2.5 * partition.bytes as f64, run) {
@@ -323,7 +328,10 @@ fn delete(regrets: &[Vec<f64>], bound: f64, standing: &Standing) -> (Restriction
 /// The share of the choices, as a logarithm, that `restriction` deletes.
 fn share_deleted(restriction: &Restriction, problem: &Problem) -> f64 {
     let choices = |states: usize| (states as f64).ln();
-    let maximised = problem.states.iter().zip(&problem.maximised).filter(|(_, maximised)| **maximised);
-    let deleted = restriction.iter().map(|(variable, kept)| choices(problem.states[*variable]) - choices(kept.len()));
+    let maximised =
+        problem.states.iter().zip(&problem.maximised).filter(|(_, maximised)| **maximised);
+    let deleted = restriction
+        .iter()
+        .map(|(variable, kept)| choices(problem.states[*variable]) - choices(kept.len()));
     deleted.sum::<f64>() / maximised.map(|(&states, _)| choices(states)).sum::<f64>().max(1e-9)
 }

@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
     /// Takes in the bounds of the current part. Halts once those of the whole are close enough.
     pub fn report(&mut self, part: Bounds) -> Limited<()> {
         let Bounds { lower, upper } = self.elsewhere + part;
-        let lower = lower.max(self.known.lower);
+        let (lower, upper) = (lower.max(self.known.lower), upper.max(self.budget.stop.floor()));
         self.record(Bounds { lower, upper: upper.min(self.known.upper).max(lower) });
         let is_close = self.options.gap > 0.0 && self.known.upper - lower <= self.options.gap;
         if is_close { Err(Halt::GapLimit) } else { Ok(()) }
