@@ -15,11 +15,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import margmap as mm
 import numpy as np
 import pandas as pd
 import polars as pl
-
-import margmap as mm
 
 Timed = Iterator[tuple[str, Callable[[], Any]]]
 

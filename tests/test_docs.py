@@ -5,10 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
+import margmap as mm
 import pytest
 from click.testing import CliRunner
-
-import margmap as mm
 from margmap.cli import main
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -115,7 +115,7 @@ def test_solving_imports_no_numpy(run):
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_a_terminal_sees_progress_and_ctrl_c_prints_the_result_so_far(lattice, tmp_path):
     lattice(40).write(path := tmp_path / "hard.uai")
-    query = ",".join(map(str, range(0, 1600, 3)))
+    query = ",".join(map(str, range(0, 1600, 97)))
     command = [sys.executable, "-m", "margmap", "solve", path, "-q", query, "--json"]
     screen, terminal = os.openpty()
     with subprocess.Popen(

@@ -175,7 +175,7 @@ def test_models_and_results_pickle(garden):
 
 def test_a_limit_is_a_status_where_there_is_one_and_otherwise_an_error(lattice):
     model, moments = lattice(40), []
-    result = model.marginal_map(range(0, 1600, 3), time_limit=0.2, progress=moments.append)
+    result = model.marginal_map(range(0, 1600, 97), time_limit=0.2, progress=moments.append)
     assert result.status == mm.Status.TIME_LIMIT
     assert all(moment.lower_bound <= result.upper_bound for moment in moments) and moments
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["status"] == "time_limit"

@@ -5,6 +5,7 @@ use crate::bound::{Capacity, MiniBuckets, Partition, Tuning};
 use crate::limits::{Budget, Halt, Limited};
 use crate::presolve::{Piece, compact};
 use crate::structure::{Graph, Order};
+use crate::table::Table;
 
 /// A problem without its idle variables, and an order for it.
 pub struct Elimination {
@@ -28,6 +29,13 @@ impl Elimination {
         const WORK_A_VARIABLE: f64 = 4000.0;
         if self.entries() > WORK_A_VARIABLE * self.piece.variables.len() as f64 {
             self.order = find_order(&self.piece.problem, MOST_EFFORT, budget)?;
+            // With their axes in the order of the messages', tables are read in long runs.
+            let Problem { tables, states, .. } = &mut self.piece.problem;
+            for table in tables {
+                let mut scope = table.scope.clone();
+                scope.sort_unstable_by_key(|&variable| self.order.positions[variable]);
+                *table = Table::eliminate(&[table], None, scope, 1.0, states, budget)?;
+            }
         }
         Ok(())
     }
