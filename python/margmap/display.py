@@ -36,24 +36,30 @@ def html_table(rows: Sequence[Sequence[str]]) -> str:
     return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(line(*r) for r in rows)}</table>'
 
 
+def _describe_bounds(moment: tuple[float, float, float] | None) -> str:
+    lower, upper = moment[1:] if moment else (-inf, inf)
+    return f"lower {lower:.8g}  upper {upper:.8g}  gap {upper - lower:.3g}"
+
+
 @contextmanager
-def live_line() -> Iterator[Callable[[tuple[float, float, float]], None] | None]:
-    """A progress callback that keeps both bounds on show, if standard error is a terminal."""
+def live_line(
+    describe: Callable[[Any], str] = _describe_bounds,
+) -> Iterator[Callable[[Any], None] | None]:
+    """A progress callback that keeps its latest report on show, if standard error is a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
     started, finished = time.monotonic(), threading.Event()
-    bounds = [-inf, inf]
+    latest = None
 
-    def note(moment: tuple[float, float, float]) -> None:
-        bounds[:] = moment[1:]
+    def note(moment: Any) -> None:
+        nonlocal latest
+        latest = moment
 
     def draw() -> None:
         width = 0
         while not finished.wait(REFRESH_SECONDS):
-            lower, upper = bounds
-            seconds, gap = time.monotonic() - started, upper - lower
-            line = f"{seconds:.1f} s  lower {lower:.8g}  upper {upper:.8g}  gap {gap:.3g}"
+            line = f"{time.monotonic() - started:.1f} s  {describe(latest)}"
             width = max(width, len(line))
             print(f"\r{line:{width}}", end="", file=sys.stderr, flush=True)
         # Two more for the echo of Ctrl-C.

@@ -6,11 +6,13 @@
 
 mod chordal;
 mod greedy;
+mod instance;
+pub mod learn;
 mod problem;
 mod programme;
 mod skeleton;
 mod windows;
 
 pub use chordal::Chordal;
-pub use problem::{Extension, Instance, Method, Problem};
+pub use problem::{Extension, Method, Problem};
 pub use skeleton::{Candidate, Separator, Skeleton};

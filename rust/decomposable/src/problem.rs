@@ -4,31 +4,15 @@
 use margmap::limits::{Budget, Halt, Limited, Memory, Stop};
 use margmap::solve::Status;
 use margmap::{Error, Result, require};
-use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::greedy::{forest_bound, greedy};
 use crate::programme::Programme;
 use crate::skeleton::{Candidate, Skeleton};
 use crate::windows;
 
-const MAX_WEIGHTS: usize = 20_000_000;
 /// Sums of weights stay finite below this.
 const MAX_MAGNITUDE: f64 = 1e100;
-
-/// A problem as it is written in a file.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Instance {
-    /// The number of vertices, which are counted from 0.
-    pub n: usize,
-    /// The size of the graph's cliques.
-    pub k: usize,
-    /// The graph to extend.
-    pub edges: Vec<(usize, usize)>,
-    /// `(u, v, S, w)` for each edge of interest u-v due to separator S.
-    pub weights: Vec<(usize, usize, SmallVec<[usize; 2]>, f64)>,
-}
 
 /// A graph, and the weights of its edges of interest up to some length.
 #[derive(Clone, Debug)]
@@ -50,6 +34,8 @@ pub struct Extension {
     pub upper_bound: f64,
     /// Why the run ended; `None` if it was not allowed the work that a proof needs.
     pub status: Option<Status>,
+    /// What ran last: `greedy`, `dp` or `windows`.
+    pub method: &'static str,
     /// About how many seconds the exact programme needs; infinite if unknown or too large.
     pub programme_seconds: f64,
 }
@@ -66,25 +52,9 @@ pub enum Method {
 }
 
 impl Problem {
-    /// Checks an instance. It may leave out the edges beyond some length.
-    pub fn new(instance: Instance) -> Result<Self> {
-        let mut problem = Self::unweighted(Skeleton::new(instance.n, instance.k, &instance.edges)?);
-        problem.weights.reserve(instance.weights.len());
-        for (u, v, mut members, weight) in instance.weights {
-            members.sort_unstable();
-            let skeleton = &problem.skeleton;
-            let outside = [u, v].iter().all(|end| *end < instance.n && !members.contains(end));
-            let parts =
-                |&s: &usize| outside && skeleton.component(s, u) != skeleton.component(s, v);
-            let separator = skeleton.find_separator(&members).filter(parts).ok_or_else(|| {
-                Error::Invalid(format!(
-                    "edge {u}-{v} has a weight due to {members:?}, which is not a separator of \
-                     its ends"
-                ))
-            })?;
-            problem.insert(Candidate::new(u, v, separator), weight)?;
-        }
-        Ok(problem)
+    /// A problem with room for this many weights, and none yet.
+    pub fn new(skeleton: Skeleton, capacity: usize) -> Self {
+        Self { skeleton, weights: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher) }
     }
 
     /// Asks `weight` about each edge of interest up to a length.
@@ -93,23 +63,13 @@ impl Problem {
         max_length: usize,
         mut weight: impl FnMut(Candidate) -> Result<f64>,
     ) -> Result<Self> {
-        let mut problem = Self::unweighted(skeleton.clone());
-        validate_length(max_length)?;
-        let count = skeleton.candidates(max_length).take(MAX_WEIGHTS + 1).count();
-        require!(
-            count <= MAX_WEIGHTS,
-            "there are over {MAX_WEIGHTS} edges of interest: give a smaller max_length"
-        );
-        problem.weights.reserve(count);
+        let mut problem = Self::new(skeleton.clone(), skeleton.count_candidates(max_length)?);
         skeleton.candidates(max_length).try_for_each(|edge| problem.insert(edge, weight(edge)?))?;
         Ok(problem)
     }
 
-    fn unweighted(skeleton: Skeleton) -> Self {
-        Self { skeleton, weights: FxHashMap::default() }
-    }
-
-    fn insert(&mut self, edge: Candidate, weight: f64) -> Result<()> {
+    /// Gives an edge of interest its weight. Those beyond some length may go without.
+    pub fn insert(&mut self, edge: Candidate, weight: f64) -> Result<()> {
         require!(
             weight.abs() <= MAX_MAGNITUDE,
             "{} has the weight {weight:e}, outside -1e100 to 1e100",
@@ -123,8 +83,8 @@ impl Problem {
         Ok(())
     }
 
-    fn name(&self, Candidate { u, v, separator }: Candidate) -> String {
-        format!("edge {u}-{v} due to {:?}", self.skeleton.separators()[separator].vertices)
+    fn name(&self, edge: Candidate) -> String {
+        format!("edge {}-{} due to {:?}", edge.u, edge.v, self.skeleton.members(edge))
     }
 
     /// The graph to extend.
@@ -132,17 +92,12 @@ impl Problem {
         &self.skeleton
     }
 
-    /// The problem as it is written in a file.
-    pub fn instance(&self) -> Instance {
-        let members = |edge: &Candidate| &self.skeleton.separators()[edge.separator].vertices[..];
-        let mut weights = Vec::from_iter(&self.weights);
-        weights.sort_unstable_by_key(|(edge, _)| **edge);
-        Instance {
-            n: self.skeleton.n(),
-            k: self.skeleton.k(),
-            edges: self.skeleton.graph().edges().collect(),
-            weights: weights.iter().map(|(e, w)| (e.u, e.v, members(e).into(), **w)).collect(),
-        }
+    /// The edges of interest that have weights, sorted.
+    pub fn weights(&self) -> Vec<(Candidate, f64)> {
+        let mut weights =
+            Vec::from_iter(self.weights.iter().map(|(&edge, &weight)| (edge, weight)));
+        weights.sort_unstable_by_key(|&(edge, _)| edge);
+        weights
     }
 
     /// The weight of an edge of interest, if it was given.
@@ -159,7 +114,15 @@ impl Problem {
         let weight = added.iter().try_fold(0.0, |sum, &edge| self.weight(edge).map(|w| sum + w))?;
         let cliques = self.skeleton.extended(&added)?.cliques();
         let (upper_bound, programme_seconds) = (f64::INFINITY, f64::INFINITY);
-        Ok(Extension { added, cliques, weight, upper_bound, status: None, programme_seconds })
+        Ok(Extension {
+            added,
+            cliques,
+            weight,
+            upper_bound,
+            status: None,
+            method: "greedy",
+            programme_seconds,
+        })
     }
 
     /// The best extension that `method` finds within the limits.
@@ -170,7 +133,7 @@ impl Problem {
         memory: &Memory,
         stop: &Stop,
     ) -> Result<Extension> {
-        validate_length(max_length)?;
+        require!(max_length >= 2, "max_length must be 2 or more, not {max_length}");
         // Greedy and its bound outlast the time limit, so that no answer is worse than they are.
         let interrupted = || stop.check() == Err(Halt::Interrupted);
         let untimed = Stop::never().or_when(&interrupted);
@@ -182,6 +145,7 @@ impl Problem {
             weights: Vec::new(),
             added: Vec::new(),
             upper_bound: f64::INFINITY,
+            method: "greedy",
             programme_seconds: f64::INFINITY,
         };
         for edge in self.skeleton.candidates(max_length) {
@@ -195,10 +159,11 @@ impl Problem {
             Ok(proved) => proved.then_some(Status::Optimal),
             Err(halt) => Some(halt.into()),
         };
-        let best = self.evaluate(run.added)?;
+        let Run { added, method, programme_seconds, .. } = run;
+        let best = self.evaluate(added)?;
         let upper_bound =
             if status == Some(Status::Optimal) { best.weight } else { run.upper_bound };
-        Ok(Extension { upper_bound, status, programme_seconds: run.programme_seconds, ..best })
+        Ok(Extension { upper_bound, status, method, programme_seconds, ..best })
     }
 }
 
@@ -210,6 +175,7 @@ struct Run<'a> {
     weights: Vec<f64>,
     added: Vec<Candidate>,
     upper_bound: f64,
+    method: &'static str,
     programme_seconds: f64,
 }
 
@@ -241,6 +207,7 @@ impl Run<'_> {
         let Method::Within(seconds) = method else { return self.exactly(f64::INFINITY, budget) };
         match self.exactly(seconds, budget) {
             Ok(false) | Err(Halt::MemoryLimit) => {
+                self.method = "windows";
                 windows::improve(skeleton, self.max_length, weight, &mut self.added, budget)?;
                 Ok(meets_bound(&self.added))
             }
@@ -253,6 +220,7 @@ impl Run<'_> {
         if Programme::least_seconds(self.edges.len()) > seconds {
             return Ok(false);
         }
+        self.method = "dp";
         let programme = Programme::new(&self.problem.skeleton, &self.edges, budget)?;
         if programme.seconds() > seconds {
             self.programme_seconds = programme.seconds();
@@ -262,9 +230,4 @@ impl Run<'_> {
         self.added = chosen.iter().map(|&index| self.edges[index]).collect();
         Ok(true)
     }
-}
-
-fn validate_length(max_length: usize) -> Result<()> {
-    require!(max_length >= 2, "max_length must be 2 or more, not {max_length}");
-    Ok(())
 }

@@ -21,7 +21,7 @@ use crate::skeleton::{Candidate, Skeleton};
 /// A set of the components of a face.
 type Mask = u32;
 
-const MAX_COMPONENTS: usize = 28;
+const MAX_COMPONENTS: usize = 25;
 /// A step's faces each hold a component of one of its first two.
 type States = [u32; 2 * MAX_COMPONENTS];
 
@@ -72,6 +72,8 @@ struct Step {
     states: SmallVec<[u32; 4]>,
     /// First the shares that the piece hands on, then those that may go to either side.
     shares: SmallVec<[Share; 3]>,
+    /// The number of children that may go to either side.
+    free_bits: u32,
 }
 
 /// The faces and steps of one problem, ready to be costed or solved.
@@ -176,13 +178,26 @@ impl Layout<'_> {
                     }
                 }));
             shares.retain(|share| share.children != 0);
-            shares.sort_unstable_by_key(|share| share.sides[0].0);
+            shares
+                .sort_unstable_by_key(|share| (share.sides[0].0 != 0, share.children.count_ones()));
+            let free = shares.iter().filter(|share| share.sides[0].0 != 0);
+            let free_bits = free.map(|share| share.children.count_ones()).sum();
+            if free_bits as usize > MAX_COMPONENTS {
+                return Err(Halt::MemoryLimit);
+            }
             let states = (0..faces.len()).filter(|&place| place != own).map(|place| {
                 let face = &self.faces[faces[place]];
                 face.start + if place < 2 { face.middle } else { 0 }
             });
             let (tested, edge, states) = (required | face.middle, Some(edge), states.collect());
-            self.faces[index].steps.push(Step { tested, required, edge, states, shares });
+            self.faces[index].steps.push(Step {
+                tested,
+                required,
+                edge,
+                states,
+                shares,
+                free_bits,
+            });
         }
         Ok(())
     }
@@ -200,6 +215,7 @@ impl Layout<'_> {
                     tested: !(children << group.shift),
                     required: 1 << child << group.shift,
                     edge: None,
+                    free_bits: 0,
                     states: smallvec![clique.start + (clique.all ^ there.whole << there.shift)],
                     shares: smallvec![Share {
                         children,
@@ -248,16 +264,15 @@ impl Programme {
     /// About how long solving takes. The figure is the same on every machine.
     pub fn seconds(&self) -> f64 {
         let of_face = |face: &Face| {
-            let of_step = |step: &Step| {
-                let free = step.shares.iter().filter(|share| share.sides[0].0 != 0);
-                let free: u32 = free.map(|share| share.children.count_ones()).sum();
-                f64::from((face.all & !step.tested).count_ones()).exp2()
-                    * (8.0 + 2.0 * f64::from(free).exp2())
-            };
-            0.3 * 3f64.powi(face.all.count_ones() as i32)
-                + face.steps.iter().map(of_step).sum::<f64>()
+            let pieces = |step: &Step| 1usize << (face.all & !step.tested).count_ones();
+            let steps: usize = face.steps.iter().map(|step| pieces(step) * step.work()).sum();
+            let components = face.all.count_ones();
+            (steps + ((26 + face.steps.len()) << components)) as f64
+                + 0.1 * 3f64.powi(components as i32)
         };
-        1e-9 * self.faces.iter().map(of_face).sum::<f64>()
+        // Values that outgrow the processor's caches are slower to read.
+        let unit = if self.state_count < 1 << 19 { 1e-9 } else { 2e-9 };
+        unit * self.faces.iter().map(of_face).sum::<f64>()
     }
 
     /// The indices of the edges of a heaviest extension, given each edge's weight.
@@ -265,28 +280,30 @@ impl Programme {
         let Some(root) = self.root.map(|root| &self.faces[root]) else { return Ok(Vec::new()) };
         let values = self.values(weights, budget)?;
         let mut added = Vec::new();
+        let mut scratch = [0; 2 * MAX_COMPONENTS];
         let mut pending = vec![root.start + root.all];
         while let Some(state) = pending.pop() {
             let face = &self.faces[self.faces.partition_point(|face| face.start <= state) - 1];
             let mask = state - face.start;
             let mut best = (f64::NEG_INFINITY, None, Vec::new());
-            let mut consider = |weight: f64, edge: Option<u32>, states: &[u32]| {
-                let value = weight + total(&values, states);
-                if value > best.0 {
-                    best = (value, edge, states.to_vec());
-                }
-            };
             for part in subsets(mask & mask.wrapping_sub(1)).filter(|&part| part != 0) {
-                consider(0.0, None, &[face.start + part, state - part]);
+                let halves = [face.start + part, state - part];
+                if total(&values, &halves) > best.0 {
+                    best = (total(&values, &halves), None, halves.to_vec());
+                }
             }
             for step in face.steps.iter().rev().filter(|step| mask & step.tested == step.required) {
-                step.outcomes(mask, &mut [0; 2 * MAX_COMPONENTS], |states| {
-                    consider(step.weight(weights), step.edge, states)
-                });
+                let (states, free) = step.hand_on(mask, &mut scratch);
+                let value = step.weight(weights) + best_total(free, states, &values);
+                if value > best.0 {
+                    settle(free, states, &values);
+                    best = (value, step.edge, states.to_vec());
+                }
+                budget.spend(20 + (2 << step.free_bits))?;
             }
             added.extend(best.1.map(|edge| edge as usize));
             pending.extend(best.2);
-            budget.spend(100 * face.steps.len() + (4 << mask.count_ones()))?;
+            budget.spend(100 + (4 << mask.count_ones()))?;
         }
         Ok(added)
     }
@@ -307,23 +324,21 @@ impl Programme {
         let mut scratch = [0; 2 * MAX_COMPONENTS];
         for (index, piece) in by_size.into_iter().flatten() {
             let face = &self.faces[index as usize];
-            let (mut best, mut outcomes) = (f64::NEG_INFINITY, 0);
+            let mut best = f64::NEG_INFINITY;
             for step in face.steps.iter().filter(|step| piece & step.tested == step.required) {
-                let weight = step.weight(weights);
-                step.outcomes(piece, &mut scratch, |states| {
-                    best = larger(best, weight + total(values, states));
-                    outcomes += 1;
-                });
+                let (states, free) = step.hand_on(piece, &mut scratch);
+                best = larger(best, step.weight(weights) + best_total(free, states, values));
+                budget.spend(step.work())?;
             }
             let table = &mut values[face.start as usize..=(face.start + face.all) as usize];
             if best > table[piece as usize] {
                 for rest in subsets(face.all ^ piece) {
                     let both = (rest | piece) as usize;
                     table[both] = larger(table[both], best + table[rest as usize]);
-                    outcomes += 1;
                 }
+                budget.spend(1 << (face.all ^ piece).count_ones())?;
             }
-            budget.spend(20 + 2 * outcomes + 4 * face.steps.len())?;
+            budget.spend(10 + face.steps.len())?;
         }
         Ok(buffer)
     }
@@ -334,31 +349,97 @@ impl Step {
         self.edge.map_or(0.0, |edge| weights[edge as usize])
     }
 
-    /// Visits the receiving faces' states for each way to share out `piece`.
+    /// About how many nanoseconds it takes to try the step on one piece.
+    fn work(&self) -> usize {
+        12 + (1 << self.free_bits) / 2
+    }
+
+    /// The receiving faces' states once they have their parts of `piece`, and the shares left.
     #[inline]
-    fn outcomes(&self, piece: Mask, scratch: &mut States, mut visit: impl FnMut(&[u32])) {
+    fn hand_on<'a>(&self, piece: Mask, scratch: &'a mut States) -> (&'a mut [u32], &[Share]) {
         let states = &mut scratch[..self.states.len()];
-        states.copy_from_slice(&self.states);
+        // A call to copy so few would cost more than the step.
+        match self.states[..] {
+            [a, b] => states.copy_from_slice(&[a, b]),
+            _ => states.copy_from_slice(&self.states),
+        }
         let mut shares = &self.shares[..];
         while let [Share { children, sides: [(0, from), (place, to)] }, rest @ ..] = shares {
             states[usize::from(place - 1)] += (piece >> from & children) << to;
             shares = rest;
         }
-        share_out(shares, states, &mut visit);
+        (states, shares)
     }
 }
 
-fn share_out(shares: &[Share], states: &mut [u32], visit: &mut impl FnMut(&[u32])) {
-    let Some((share, rest)) = shares.split_first() else { return visit(states) };
+impl Share {
+    /// Calls `then` while the first side has `part` of the children and the second has the others.
+    fn given<T>(self, part: Mask, states: &mut [u32], then: impl FnOnce(&mut [u32]) -> T) -> T {
+        let gifts = self.gifts(part);
+        gifts.iter().for_each(|&(place, gift)| states[place] += gift);
+        let result = then(states);
+        gifts.iter().for_each(|&(place, gift)| states[place] -= gift);
+        result
+    }
+
+    /// For each side, the index of its state and what is added to it.
+    fn gifts(self, part: Mask) -> [(usize, u32); 2] {
+        let [(a, a_shift), (b, b_shift)] = self.sides;
+        [
+            (usize::from(a - 1), part << a_shift),
+            (usize::from(b - 1), (self.children ^ part) << b_shift),
+        ]
+    }
+}
+
+/// The greatest total value of `states` over all ways to divide the `free` shares.
+#[inline]
+fn best_total(free: &[Share], states: &mut [u32], values: &[f64]) -> f64 {
+    match free {
+        [] => total(values, states),
+        [last] => best_division(*last, states, values),
+        [first, rest @ ..] => best_of_several(*first, rest, states, values).0,
+    }
+}
+
+/// As [`best_total`], with the part of the first share that its first side gets.
+fn best_of_several(
+    first: Share,
+    rest: &[Share],
+    states: &mut [u32],
+    values: &[f64],
+) -> (f64, Mask) {
+    let value = |part| (first.given(part, states, |states| best_total(rest, states, values)), part);
+    subsets(first.children).map(value).max_by(|a, b| a.0.total_cmp(&b.0)).expect("one is empty")
+}
+
+/// As [`best_total`] for one share. Around a hub, nearly all the time goes here.
+#[inline]
+fn best_division(share: Share, states: &[u32], values: &[f64]) -> f64 {
     let [(a, a_shift), (b, b_shift)] =
         share.sides.map(|(place, shift)| (usize::from(place - 1), shift));
-    let before = (states[a], states[b]);
-    for part in subsets(share.children) {
-        states[a] = before.0 + (part << a_shift);
-        states[b] = before.1 + ((share.children ^ part) << b_shift);
-        if rest.is_empty() { visit(states) } else { share_out(rest, states, visit) }
+    let others = states.iter().enumerate().filter(|&(place, _)| place != a && place != b);
+    let others: f64 = others.map(|(_, &state)| values[state as usize]).sum();
+    let (first, second) = (&values[states[a] as usize..], &values[states[b] as usize..]);
+    let value = |to_first: Mask, to_second: Mask| {
+        first[(to_first << a_shift) as usize] + second[(to_second << b_shift) as usize]
+    };
+    // Taking each division with its mirror image keeps two maxima in flight.
+    let mut best = [f64::NEG_INFINITY; 2];
+    for part in subsets(share.children & (share.children - 1)) {
+        let other = share.children ^ part;
+        best = [larger(best[0], value(part, other)), larger(best[1], value(other, part))];
     }
-    (states[a], states[b]) = before;
+    others + larger(best[0], best[1])
+}
+
+/// Divides the `free` shares among `states` in the way that [`best_total`] values.
+fn settle(mut free: &[Share], states: &mut [u32], values: &[f64]) {
+    while let [first, rest @ ..] = free {
+        let (_, part) = best_of_several(*first, rest, states, values);
+        first.gifts(part).iter().for_each(|&(place, gift)| states[place] += gift);
+        free = rest;
+    }
 }
 
 fn total(values: &[f64], states: &[u32]) -> f64 {

@@ -7,13 +7,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use margmap::{Result, require};
+use margmap::{Error, Result, require};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::chordal::{Chordal, sorted};
 
 const MAX_VERTICES: usize = 200_000;
+const MAX_CANDIDATES: usize = 20_000_000;
 
 /// An edge of interest: `u < v` lie in different components of the separator with this index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -169,6 +170,23 @@ impl Skeleton {
         if child > 0 && self.below[heads[child]].contains(&place) { child } else { 0 }
     }
 
+    /// The edge of interest u-v due to the separator with these vertices, if it is one.
+    pub fn candidate(&self, u: usize, v: usize, members: &[usize]) -> Result<Candidate> {
+        let mut set = SmallVec::<[usize; 8]>::from_slice(members);
+        set.sort_unstable();
+        let outside = [u, v].iter().all(|end| *end < self.n() && !set.contains(end));
+        let parts = |&s: &usize| outside && self.component(s, u) != self.component(s, v);
+        let separator = self.find_separator(&set).filter(parts).ok_or_else(|| {
+            Error::Invalid(format!("{members:?} is not a minimal separator of {u} and {v}"))
+        })?;
+        Ok(Candidate::new(u, v, separator))
+    }
+
+    /// The vertices of an edge's separator.
+    pub fn members(&self, edge: Candidate) -> &[usize] {
+        &self.separators[edge.separator].vertices
+    }
+
     /// The components that the ends of an edge lie in.
     pub fn components(&self, edge: Candidate) -> [usize; 2] {
         [edge.u, edge.v].map(|end| self.component(edge.separator, end))
@@ -212,6 +230,16 @@ impl Skeleton {
         })
     }
 
+    /// The number of edges of interest up to a length, if they are few enough to hold.
+    pub fn count_candidates(&self, max_length: usize) -> Result<usize> {
+        let count = self.candidates(max_length).take(MAX_CANDIDATES + 1).count();
+        require!(
+            count <= MAX_CANDIDATES,
+            "there are over {MAX_CANDIDATES} edges of interest: give a smaller max_length"
+        );
+        Ok(count)
+    }
+
     /// A component's vertices, nearest first, with the number of separators on the way to each.
     fn depths(&self, separator: usize, component: usize, max_depth: usize) -> Vec<(usize, usize)> {
         let mut queue = vec![(separator, component, 1)];
@@ -236,9 +264,11 @@ impl Skeleton {
         let mut found = graph.cliques();
         found.retain(|clique| clique.len() > self.k);
         found.sort_unstable();
-        let mut meant = Vec::from_iter(added.iter().map(|edge| {
-            sorted(self.separators[edge.separator].vertices.iter().copied().chain([edge.u, edge.v]))
-        }));
+        let mut meant = Vec::from_iter(
+            added
+                .iter()
+                .map(|edge| sorted(self.members(*edge).iter().copied().chain([edge.u, edge.v]))),
+        );
         meant.sort_unstable();
         require!(found == meant, "the added edges make other cliques than their separators say");
         Ok(graph)

@@ -40,7 +40,7 @@ pub fn improve(
             let programme = programme.ok().filter(|p| p.seconds() <= WINDOW_SECONDS);
             if programme.is_some() || size <= skeleton.k() + 2 {
                 let edges = edges.iter().map(|edge| {
-                    let members = part.separators()[edge.separator].vertices.iter();
+                    let members = part.members(*edge).iter();
                     let separator = skeleton.find_separator(&sorted(members.map(|&s| window[s])));
                     let separator = separator.expect("a window's separators are the graph's");
                     Candidate::new(window[edge.u], window[edge.v], separator)
@@ -55,9 +55,7 @@ pub fn improve(
 
         let inside = |vertex: &usize| window.binary_search(vertex).is_ok();
         let within = |edge: &Candidate| {
-            inside(&edge.u)
-                && inside(&edge.v)
-                && skeleton.separators()[edge.separator].vertices.iter().all(inside)
+            inside(&edge.u) && inside(&edge.v) && skeleton.members(*edge).iter().all(inside)
         };
         let old = Vec::from_iter(window.iter().flat_map(|&u| {
             extended.added[u].iter().copied().filter(move |edge| edge.u == u && within(edge))
@@ -68,12 +66,7 @@ pub fn improve(
                 .filter(|&(u, v)| extended.common(&[u, v]).any(|neighbour| !inside(&neighbour))),
         );
         let mut weights = Vec::from_iter(edges.iter().map(|&edge| weight(edge)));
-        // A bonus above all else that can be won keeps the edges that the outside rests on.
-        let bonus =
-            1.0 + 2.0 * window.len() as f64 * weights.iter().fold(0.0, |m, w| w.abs().max(m));
-        for (edge, weight) in edges.iter().zip(&mut weights) {
-            *weight += if bearing.contains(&(edge.u, edge.v)) { bonus } else { 0.0 };
-        }
+        let bonus = favour(&bearing, &edges, &mut weights, window.len());
         let new = Vec::from_iter(programme.solve(&weights, budget)?.iter().map(|&i| edges[i]));
         let total = |edges: &[Candidate]| edges.iter().map(|&edge| weight(edge)).sum::<f64>();
         if total(&new) > total(&old) + 1e-12 * bonus {
@@ -85,6 +78,25 @@ pub fn improve(
         }
     }
     Ok(())
+}
+
+/// Gives the edges that the outside rests on a bonus above all else that `n` vertices can win, and
+/// returns it.
+pub fn favour(
+    bearing: &[(usize, usize)],
+    edges: &[Candidate],
+    weights: &mut [f64],
+    n: usize,
+) -> f64 {
+    let finite = weights.iter().filter(|weight| weight.is_finite());
+    let bonus =
+        3.0 * n as f64 * finite.fold(f64::MIN_POSITIVE, |most, weight| most.max(weight.abs()));
+    for (edge, weight) in edges.iter().zip(weights) {
+        if bearing.contains(&(edge.u, edge.v)) {
+            *weight += bonus;
+        }
+    }
+    bonus
 }
 
 /// The extended graph.
@@ -172,7 +184,7 @@ impl<'a> Extended<'a> {
             window.push(vertex);
             for edge in &self.added[vertex] {
                 if window.contains(&edge.u) && window.contains(&edge.v) {
-                    let members = &self.skeleton.separators()[edge.separator].vertices;
+                    let members = self.skeleton.members(*edge);
                     members.iter().for_each(|&member| self.include(member, window));
                 }
             }

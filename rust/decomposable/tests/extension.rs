@@ -95,5 +95,5 @@ fn no_time_at_all_gives_greedy_and_its_bound() {
     let stop = Stop::after(Some(0.0)).unwrap();
     let cut = problem.solve(99, Method::Programme, &Memory::new(None), &stop).unwrap();
     let greedy = solve(&problem, 99, Method::Greedy);
-    assert_eq!(cut, Extension { status: Some(Status::TimeLimit), ..greedy });
+    assert_eq!(cut, Extension { status: Some(Status::TimeLimit), method: "dp", ..greedy });
 }

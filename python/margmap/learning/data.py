@@ -1,0 +1,92 @@
+"""Checking that a table's columns are categories, and handing them to the extension module."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from margmap.errors import InvalidInput
+from margmap.names import Labels
+from margmap.tables import MISSING, Table
+
+MAX_STATES = 1000
+MAX_WHOLE_NUMBERS = 200
+FEW_STATES = 20
+"""A column with no more values than this is taken for categories, unless no value repeats."""
+FEW_ROWS = 10
+
+
+def without(table: Table, dropped: Iterable[Any]) -> Table:
+    """The table without some columns."""
+    names = [dropped] if isinstance(dropped, str | int) else dropped
+    places = set(positions(table, names, "drop"))
+    if not places:
+        return table
+    kept = [place for place in range(len(table.names)) if place not in places]
+    if not kept:
+        raise InvalidInput("drop: no column is left")
+    return Table(
+        tuple(table.names[place] for place in kept),
+        tuple(table.states[place] for place in kept),
+        table.codes.T[kept].T,
+    )
+
+
+def positions(table: Table, names: Iterable[Any], role: str) -> list[int]:
+    """Where some columns are."""
+    labels, places = Labels(table.names), []
+    for name in names:
+        if (place := labels.find(name)) is None:
+            raise InvalidInput(f"{role}: the table has no column {name!r}; {labels.hint(name)}")
+        places.append(place)
+    return places
+
+
+def columns_of(table: Table, max_states: int | None = None) -> list[tuple[int, NDArray[np.int32]]]:
+    """Each column's number of states, and its codes."""
+    if not len(table.codes):
+        raise InvalidInput("the table has no rows")
+    columns = [np.ascontiguousarray(codes) for codes in table.codes.T]
+    faults = [
+        f"column {name!r} {fault}"
+        for name, states, codes in zip(table.names, table.states, columns, strict=True)
+        if (fault := _fault(states, codes, max_states))
+    ]
+    if faults:
+        more = f"; and {len(faults) - 5} more columns" if len(faults) > 5 else ""
+        raise InvalidInput(
+            f"{'; '.join(faults[:5])}{more}. Leave such a column out (drop=, --drop), group its "
+            "values into a few bins (pandas.qcut), or, if they are categories, allow that many "
+            "(max_states=, --max-states)"
+        )
+    return [(len(states) or 1, codes) for states, codes in zip(table.states, columns, strict=True)]
+
+
+def _fault(states: Sequence[Any], codes: NDArray[np.int32], max_states: int | None) -> str | None:
+    """Why a column does not look like categories, if it does not."""
+    count = len(states)
+    if max_states is not None:
+        return f"has {count} values, more than max_states" if count > max_states else None
+    if count < FEW_ROWS:
+        return None
+    filled = codes[codes != MISSING]
+    used = np.count_nonzero(np.bincount(filled))
+    unrepeated = used == len(filled) >= FEW_ROWS
+    if (used > FEW_STATES or unrepeated) and (numbers := _numbers(states)):
+        whole = all(number.is_integer() for number in numbers)
+        if not whole or MAX_WHOLE_NUMBERS < used <= len(filled) / 2:
+            return f"looks like measurements, with {used} different numbers"
+    if unrepeated or used > max(FEW_STATES, len(filled) / 2):
+        return f"looks like identifiers, with {used} values in {len(filled)} rows"
+    return f"has {count} values, more than {MAX_STATES}" if count > MAX_STATES else None
+
+
+def _numbers(states: Sequence[Any]) -> list[float]:
+    """The states as numbers, if nearly all are: a few may be texts such as NA."""
+    numbers = []
+    for state in states[:MAX_STATES]:
+        with suppress(TypeError, ValueError, OverflowError):
+            numbers.append(float(state.replace(",", ".") if isinstance(state, str) else state))
+    return numbers if len(numbers) >= 0.9 * len(states[:MAX_STATES]) else []
