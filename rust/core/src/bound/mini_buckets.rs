@@ -41,7 +41,9 @@ pub(super) struct MiniBucket {
 
 impl MiniBucket {
     pub fn terms<'a>(&'a self, values: &'a [f64]) -> SmallVec<[Term<'a>; 8]> {
-        self.inputs.iter().map(|input| (&input.map, &values[input.range.clone()])).collect()
+        let mut terms = SmallVec::new();
+        self.inputs.iter().for_each(|input| terms.push((&input.map, &values[input.range.clone()])));
+        terms
     }
 
     pub fn shift(&self) -> &Input {
@@ -55,12 +57,27 @@ pub(super) struct Bucket {
     pub variable: usize,
     pub maximised: bool,
     pub members: Range<usize>,
+    /// Buckets of one level read nothing from each other, so threads can take them at once.
+    pub level: usize,
+    /// Where its shifts and messages are.
+    pub values: Range<usize>,
+    /// The entries of each shift; 0 unless it is split.
+    pub shared: usize,
+    /// The entries of all its products.
+    pub entries: usize,
+}
+
+impl Bucket {
+    /// The entries of one shift for each mini-bucket, and one more.
+    pub fn matching_room(&self) -> usize {
+        (self.members.len() + 1) * self.shared
+    }
 }
 
 /// An upper bound on a problem, and on what is left of it below any partial assignment.
 #[derive(Debug)]
 pub struct MiniBuckets {
-    /// In the order of elimination.
+    /// By level, which is an order of elimination.
     pub(super) buckets: Vec<Bucket>,
     pub(super) minis: Vec<MiniBucket>,
     pub(super) states: Vec<usize>,
@@ -79,42 +96,52 @@ impl MiniBuckets {
         let whole = budget.memory.reserve(partition.bytes)?;
         let states = &problem.states;
         let mut used = 0;
-        let mut allot = |scope: &[usize]| {
-            let start = used;
-            used += entries(scope, states);
-            start..used
+        let mut allot = |count: usize| {
+            used += count;
+            used - count..used
         };
         let mut stored = Vec::with_capacity(problem.tables.len() + partition.groups.len());
         for table in &problem.tables {
-            stored.push(Stored { scope: table.scope.clone(), range: allot(&table.scope) });
+            stored.push(Stored { scope: table.scope.clone(), range: allot(table.values.len()) });
         }
         let mut buckets = Vec::with_capacity(states.len());
         let mut minis = Vec::with_capacity(partition.groups.len());
-        for group in partition.groups {
-            let (variable, members) = (group.variable, &partition.buckets[group.variable]);
-            if members.start == minis.len() {
-                let maximised = problem.maximised[variable];
-                buckets.push(Bucket { variable, maximised, members: members.clone() });
+        let mut members = vec![0..0; states.len()];
+        // Where each table and message of the partition is stored.
+        let mut numbers: Vec<usize> = (0..problem.tables.len() + partition.groups.len()).collect();
+        for (level, variable) in partition.levels(budget.threads() > 1) {
+            let (groups, shared) =
+                (partition.buckets[variable].clone(), &partition.shared[variable]);
+            members[variable] = minis.len()..minis.len() + groups.len();
+            let (first_value, mut products) = (allot(0).start, 0);
+            for number in groups.clone() {
+                let group = &partition.groups[number];
+                let grid = Grid::new(Some(variable), &group.kept, states);
+                let input = |scope: &[usize], range| Input { map: grid.map(scope, states), range };
+                let sources: SmallVec<_> =
+                    group.inputs.iter().map(|&input| numbers[input]).collect();
+                let mut inputs = Vec::with_capacity(sources.len() + 1);
+                let tables = sources.iter().map(|&source: &usize| &stored[source]);
+                inputs.extend(tables.map(|table| input(&table.scope, table.range.clone())));
+                if groups.len() > 1 {
+                    inputs.push(input(shared, allot(entries(shared, states))));
+                }
+                let message = allot(grid.kept_entries());
+                products += message.len() * states[variable];
+                budget.spend((inputs.len() + 1) * (100 + message.len().min(256)))?;
+                numbers[problem.tables.len() + number] = stored.len();
+                stored.push(Stored { scope: group.kept.clone(), range: message.clone() });
+                let share = 1.0 / groups.len() as f64;
+                minis.push(MiniBucket { grid, inputs, sources, message, share, weight: 0.0 });
             }
-            let grid = Grid::new(Some(variable), &group.kept, states);
-            let input = |scope: &[usize], range| Input { map: grid.map(scope, states), range };
-            let mut inputs = Vec::with_capacity(group.inputs.len() + 1);
-            let sources = group.inputs.iter().map(|&source| &stored[source]);
-            inputs.extend(sources.map(|table| input(&table.scope, table.range.clone())));
-            if members.len() > 1 {
-                inputs.push(input(&partition.shared[variable], allot(&partition.shared[variable])));
-            }
-            let message = allot(&group.kept);
-            budget.spend((inputs.len() + 1) * (100 + message.len().min(256)))?;
-            stored.push(Stored { scope: group.kept, range: message.clone() });
-            let share = 1.0 / members.len() as f64;
-            minis.push(MiniBucket {
-                grid,
-                inputs,
-                sources: group.inputs,
-                message,
-                share,
-                weight: 0.0,
+            buckets.push(Bucket {
+                variable,
+                maximised: problem.maximised[variable],
+                members: members[variable].clone(),
+                level,
+                values: first_value..allot(0).end,
+                shared: if groups.len() > 1 { entries(shared, states) } else { 0 },
+                entries: products,
             });
         }
         drop(whole);
@@ -129,7 +156,7 @@ impl MiniBuckets {
             states: states.clone(),
             stored,
             values,
-            members: partition.buckets,
+            members,
             constant: problem.constant,
         })
     }

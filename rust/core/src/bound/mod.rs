@@ -6,15 +6,17 @@
 //! variable's own: 1 for a sum and 0 for a maximum. Costs may move freely between the mini-buckets
 //! of a variable, and moving them well tightens the bound.
 
+mod backward;
+mod forward;
 mod mini_buckets;
 mod pace;
 mod partition;
-mod passes;
 mod posteriors;
 mod shifts;
 
+pub use backward::Outside;
+pub use forward::Tuning;
 pub use mini_buckets::{MiniBuckets, Stored};
 pub use pace::Pace;
 pub use partition::{Capacity, Partition};
-pub use passes::{Outside, Tuning};
 pub use shifts::Shifts;

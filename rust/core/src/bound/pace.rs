@@ -4,75 +4,49 @@
 //! creeps, and where a variable is tied to one of less weight it swings ever wider. So each entry
 //! repeats a part of its last move, and has a step of its own that shrinks when it turns back.
 
-use std::ops::Range;
-
 use super::MiniBuckets;
 use super::mini_buckets::Bucket;
 use crate::limits::{Budget, Buffer, Limited};
-use crate::solve::round::tune;
 
-/// The last moves and the steps of all split buckets.
+const MOMENTUM: f64 = 0.25;
+const SHRINK: f64 = 0.7;
+const RECOVER: f64 = 1.1;
+const LEAST_STEP: f64 = 0.1;
+/// The shift of a sum serves every assignment of the query at once, and not only those that the
+/// outside favours, so it takes shorter steps than that of a maximum.
+const SUM_STEP: f64 = 0.5;
+
+/// For each split bucket in turn: its steps, then the last move of each mini-bucket's shift.
 #[derive(Debug)]
-pub struct Pace {
-    /// For each bucket: its steps, then the last move of each mini-bucket's shift.
-    places: Vec<Range<usize>>,
-    values: Buffer<f64>,
-    k: [f64; 6],
-}
+pub struct Pace(pub(super) Buffer<f64>);
 
 impl Pace {
     /// At rest.
     pub fn new(bound: &MiniBuckets, budget: &Budget) -> Limited<Self> {
-        let mut used = 0;
-        let place = |bucket: &Bucket| {
-            let size = bound.matching_room(bucket);
-            used += size;
-            used - size..used
-        };
-        let places = bound.buckets.iter().map(place).collect();
-        let k = [
-            tune("mom", 0.25),
-            tune("up", 1.1),
-            tune("down", 0.6),
-            tune("most", 1.0),
-            tune("least", 0.1),
-            tune("sstep", 0.5),
-        ];
-        Ok(Self { places, values: budget.memory.zeroed(used)?, k })
+        budget.memory.zeroed(bound.buckets.iter().map(Bucket::matching_room).sum()).map(Self)
     }
+}
 
-    /// Turns `gaps`, which has a row for each of `minis`, into moves. `spare` is one more row.
-    pub(super) fn adjust(
-        &mut self,
-        place: usize,
-        bucket: &Bucket,
-        gaps: &mut [f64],
-        spare: &mut [f64],
-    ) {
-        let [mom, up, down, most, least, sstep] = self.k;
-        let size = spare.len();
-        let (steps, moves) = self.values[self.places[place].clone()].split_at_mut(size);
-        let agreement = spare;
-        agreement.fill(0.0);
-        for (gaps, moves) in gaps.chunks_exact(size).zip(moves.chunks_exact(size)) {
-            for ((agreement, gap), last) in agreement.iter_mut().zip(gaps).zip(moves) {
-                *agreement += gap * last;
-            }
+/// Turns `gaps`, which has a row for each mini-bucket, into moves. `spare` is one more row.
+pub(super) fn adjust(pace: &mut [f64], maximised: bool, gaps: &mut [f64], spare: &mut [f64]) {
+    let size = spare.len();
+    let (steps, moves) = pace.split_at_mut(size);
+    let agreement = spare;
+    agreement.fill(0.0);
+    for (gaps, moves) in gaps.chunks_exact(size).zip(moves.chunks_exact(size)) {
+        for ((agreement, gap), last) in agreement.iter_mut().zip(gaps).zip(moves) {
+            *agreement += gap * last;
         }
-        let first = if bucket.maximised { 1.0 } else { sstep };
-        for (step, &agreement) in steps.iter_mut().zip(&*agreement) {
-            let changed = if agreement < 0.0 {
-                (*step * down).max(least)
-            } else {
-                (*step * up).min(most * first)
-            };
-            *step = if *step == 0.0 { first } else { changed };
-        }
-        for (gaps, moves) in gaps.chunks_exact_mut(size).zip(moves.chunks_exact_mut(size)) {
-            for ((gap, last), step) in gaps.iter_mut().zip(moves).zip(&*steps) {
-                *last = mom * *last + step * *gap;
-                *gap = *last;
-            }
+    }
+    let full = if maximised { 1.0 } else { SUM_STEP };
+    for (step, &agreement) in steps.iter_mut().zip(&*agreement) {
+        let changed = *step * if agreement < 0.0 { SHRINK } else { RECOVER };
+        *step = if *step == 0.0 { full } else { changed.clamp(LEAST_STEP, full) };
+    }
+    for (gaps, moves) in gaps.chunks_exact_mut(size).zip(moves.chunks_exact_mut(size)) {
+        for ((gap, last), step) in gaps.iter_mut().zip(moves).zip(&*steps) {
+            *last = MOMENTUM * *last + step * *gap;
+            *gap = *last;
         }
     }
 }

@@ -59,7 +59,10 @@ pub struct Partition {
 }
 
 impl Partition {
-    /// Puts each table, largest first, into the mini-bucket with room that it overlaps most.
+    /// Puts each table into the mini-bucket with room that it overlaps most.
+    ///
+    /// Under an i-bound the largest go first, as is usual. Otherwise the smallest do: they hold the
+    /// strongest ties, and keeping those together gives the tighter bound.
     pub fn new(
         problem: &Problem,
         order: &Order,
@@ -89,6 +92,9 @@ impl Partition {
                 None => &problem.tables[input].scope,
             };
             inputs.sort_by_key(|&input| Reverse(entries(scope_of(input), states)));
+            if matches!(capacity, Capacity::Entries(_)) && std::env::var_os("NOREV").is_none() {
+                inputs.reverse();
+            }
             for &input in &inputs {
                 let scope = scope_of(input);
                 scope.iter().for_each(|&other| marked_by[other] = input);
@@ -104,7 +110,7 @@ impl Partition {
                             }
                         }
                     }
-                    let inside = variables == group.kept.len() + 1;
+                    let inside = variables == group.kept.len() + 1 || variables == scope.len();
                     (inside || capacity.holds(variables, joint)).then_some((common, Reverse(joint)))
                 };
                 let skipped = bucket.len().saturating_sub(MAX_CANDIDATES);
@@ -145,6 +151,22 @@ impl Partition {
     /// Whether no bucket is split, so that the bound is the exact value.
     pub fn is_exact(&self) -> bool {
         self.groups.len() == self.buckets.len() && self.bytes < usize::MAX
+    }
+
+    /// The variables with their levels, lowest first. A bucket's messages go to higher levels.
+    /// Unless they are to be `packed`, each has its own, so that it is read while still in cache.
+    pub(super) fn levels(&self, packed: bool) -> Vec<(usize, usize)> {
+        let mut lowest = vec![0; self.buckets.len()];
+        let mut levels = Vec::with_capacity(lowest.len());
+        for bucket in self.groups.chunk_by(|first, second| first.variable == second.variable) {
+            let level = if packed { lowest[bucket[0].variable] } else { levels.len() };
+            levels.push((level, bucket[0].variable));
+            for &next in bucket.iter().filter_map(|group| group.kept.first()) {
+                lowest[next] = lowest[next].max(level + 1);
+            }
+        }
+        levels.sort_by_key(|&(level, _)| level);
+        levels
     }
 
     fn add_bucket(&mut self, variable: usize, bucket: &mut Vec<Group>, states: &[usize]) {

@@ -5,14 +5,18 @@
 
 mod best_first;
 mod cache;
+mod ranking;
 mod recursive;
 mod space;
+mod team;
 mod walker;
 
 pub use best_first::BestFirst;
 pub use cache::Cache;
+pub use ranking::rank;
 pub use recursive::Recursive;
 pub use space::Space;
+pub use team::Team;
 pub use walker::{Counts, Walker};
 
 use crate::Solution;

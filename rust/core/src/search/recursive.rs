@@ -9,12 +9,15 @@
 
 use super::cache::Entry;
 use super::space::Key;
+use super::team::Share;
 use super::walker::NODE_WORK;
 use super::{Counts, Search, TIE, Walker};
 use crate::Solution;
 use crate::limits::{Budget, Limited};
 use crate::table::IMPOSSIBLE;
 use crate::table::math::larger;
+
+const LEAST_CACHED_WORK: u64 = 2 * NODE_WORK as u64;
 
 /// An OR node on the path, with the AND node below it that is being searched.
 #[derive(Clone, Copy, Debug)]
@@ -50,8 +53,8 @@ struct Child {
 /// The state of an RBFAOO or AOBB search.
 #[derive(Debug)]
 pub struct Recursive<'a> {
-    walker: Walker<'a>,
-    overestimation: f64,
+    pub(super) walker: Walker<'a>,
+    pub(super) overestimation: f64,
     path: Vec<Frame>,
     arcs: Vec<f64>,
     children: Vec<Child>,
@@ -59,13 +62,18 @@ pub struct Recursive<'a> {
     result: Option<Entry>,
     /// Set while the best states are read back, which would otherwise walk each chain many times.
     remembers_all: bool,
-    least: u64,
+    pub(super) share: Share,
+    /// How often each variable was expanded.
+    entered: Vec<u32>,
+    /// A variable of which only one state is searched, so that its result must not be cached.
+    skipped: Option<usize>,
 }
 
 impl<'a> Recursive<'a> {
     /// RBFAOO, with an overestimation in natural-log units.
     pub fn rbfaoo(walker: Walker<'a>, overestimation: f64) -> Self {
         let root = walker.space.root();
+        let entered = vec![0; root + 1];
         let (path, arcs, children) = Default::default();
         let mut search = Self {
             walker,
@@ -75,7 +83,9 @@ impl<'a> Recursive<'a> {
             children,
             result: None,
             remembers_all: false,
-            least: (crate::solve::round::tune("lw", 3.0) * NODE_WORK as f64) as u64,
+            share: Share::ALL,
+            entered,
+            skipped: None,
         };
         search.enter(root, 0, Entry::UNEXPLORED, IMPOSSIBLE, 0);
         search
@@ -99,6 +109,7 @@ impl<'a> Recursive<'a> {
             *bound = smaller(weight, if state == known.state { known.bound } else { runner_up });
         }
         self.walker.counts.or_nodes += 1;
+        self.entered[variable] = self.entered[variable].wrapping_add(1);
         self.path.push(Frame {
             variable,
             key,
@@ -135,7 +146,8 @@ impl<'a> Recursive<'a> {
             // state adds nothing to what its parent remembers.
             let work = budget.work() - started;
             let is_implied = expansions <= 1 && self.walker.space.nodes[variable].is_link;
-            if self.remembers_all || work >= self.least && !is_implied {
+            let is_worth_it = self.remembers_all || work >= LEAST_CACHED_WORK && !is_implied;
+            if is_worth_it && self.skipped != Some(variable) {
                 self.walker.cache.put(key, found, work, budget)?;
             }
             self.path.pop();
@@ -175,7 +187,9 @@ impl<'a> Recursive<'a> {
             let is_new = child.has_one_parent && bound >= weight - TIE;
             let known =
                 if is_new { None } else { walker.look_up(key) }.unwrap_or(Entry::UNEXPLORED);
-            if known.solved {
+            if self.share.excludes(variable, key) {
+                settled = IMPOSSIBLE;
+            } else if known.solved {
                 settled += known.bound;
             } else {
                 self.children.push(Child { variable, key, known, others: open });
@@ -254,18 +268,77 @@ impl<'a> Recursive<'a> {
         }
     }
 
-    /// Reads the best states from the cache, and solves again whatever it has lost.
+    pub(super) fn has_finished(&self) -> bool {
+        self.result.is_some()
+    }
+
+    /// The first variable down the busiest branch that has many subproblems, or is no longer near
+    /// the top of the search so far.
+    pub fn fanning_out(&self) -> Option<usize> {
+        const MANY: u32 = 256;
+        let space = self.walker.space;
+        let entered = |variable: &usize| u64::from(self.entered[*variable]);
+        let mut below: Vec<u64> =
+            (0..self.entered.len()).map(|variable| entered(&variable)).collect();
+        for &variable in &space.order.variables {
+            below[space.order.tree.parents[variable]] += below[variable];
+        }
+        let busiest = |&parent: &usize| {
+            space.nodes[parent]
+                .children
+                .iter()
+                .map(|&child| child as usize)
+                .max_by_key(|&child| below[child])
+        };
+        let is_deep = |variable: &usize| {
+            entered(variable) >= MANY.into() || 4 * below[*variable] < 3 * below[space.root()]
+        };
+        std::iter::successors(busiest(&space.root()), busiest).find(is_deep)
+    }
+
+    /// The value and best state of a subproblem, from the cache or by solving it again.
+    pub(super) fn solve(
+        &mut self,
+        variable: usize,
+        key: Key,
+        assignment: &[usize],
+        budget: &mut Budget,
+    ) -> Limited<Entry> {
+        let known = self.walker.cache.get(key).unwrap_or(Entry::UNEXPLORED);
+        if known.solved {
+            return Ok(known);
+        }
+        self.walker.assignment[..assignment.len()].copy_from_slice(assignment);
+        self.enter(variable, key, known, IMPOSSIBLE, budget.work());
+        self.remembers_all = true;
+        let found = self.run(u64::MAX, budget)?;
+        self.remembers_all = false;
+        Ok(found.expect("there is no limit on the work"))
+    }
+
+    /// Searches one state of a subproblem until it is solved or its bound is below `threshold`.
+    pub(super) fn search_state(
+        &mut self,
+        (variable, key, state): (usize, Key, usize),
+        assignment: &[usize],
+        threshold: f64,
+        until: u64,
+        budget: &mut Budget,
+    ) -> Limited<Option<Entry>> {
+        self.walker.assignment[..assignment.len()].copy_from_slice(assignment);
+        let only = Entry { state, runner_up: IMPOSSIBLE, ..Entry::UNEXPLORED };
+        self.enter(variable, key, Entry { bound: f64::INFINITY, ..only }, threshold, budget.work());
+        self.skipped = Some(variable);
+        let found = self.run(until, budget);
+        self.skipped = None;
+        found
+    }
+
     fn recover(&mut self, budget: &mut Budget) -> Limited<Vec<usize>> {
         let space = self.walker.space;
-        self.remembers_all = true;
-        space.decode(|variable, key, assignment| {
-            let known = self.walker.cache.get(key).unwrap_or(Entry::UNEXPLORED);
-            if known.solved {
-                return Ok(Some(known.state));
-            }
-            self.walker.assignment.copy_from_slice(assignment);
-            self.enter(variable, key, known, IMPOSSIBLE, budget.work());
-            Ok(self.run(u64::MAX, budget)?.map(|found| found.state))
+        space.decode(|variable, key, assignment| match space.nodes[variable].splits {
+            0 => Ok(None),
+            _ => self.solve(variable, key, assignment, budget).map(|best| Some(best.state)),
         })
     }
 
@@ -280,7 +353,10 @@ impl<'a> Recursive<'a> {
             on_path[frame.variable] = Some(self.walker.assignment[frame.variable]);
         }
         self.walker.space.decode(|variable, key, _| {
-            Ok(on_path[variable].or_else(|| Some(self.walker.cache.get(key)?.state)))
+            let cached = || {
+                self.walker.cache.get(key).filter(|_| self.walker.space.nodes[variable].splits > 0)
+            };
+            Ok(on_path[variable].or_else(|| Some(cached()?.state)))
         })
     }
 }

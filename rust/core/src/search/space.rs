@@ -34,7 +34,7 @@ pub struct Space<'a> {
     terms: Vec<(u32, u32)>,
     codes: Vec<Key>,
     values: &'a [f64],
-    order: &'a Order,
+    pub(super) order: &'a Order,
     /// The bound on the whole problem, to which residuals are added.
     pub(super) bound: f64,
 }
@@ -227,8 +227,8 @@ impl<'a> Space<'a> {
         weights.iter_mut().for_each(|weight| *weight = larger(*weight - estimate, IMPOSSIBLE));
     }
 
-    /// Assigns the maximised variables from the top down. `choose` is asked about those that need
-    /// search. The others, and those for which it has no answer, take their heaviest state.
+    /// Assigns the maximised variables from the top down. Those for which `choose` has no answer
+    /// take their heaviest state. A key means nothing where the subtree has no splits.
     pub(super) fn decode(
         &self,
         mut choose: impl FnMut(usize, Key, &[usize]) -> Limited<Option<usize>>,
@@ -242,15 +242,13 @@ impl<'a> Space<'a> {
                 continue;
             }
             keys[variable] = self.key(node, keys[self.order.tree.parents[variable]], &assignment);
-            let needs_search = node.children.len() + node.sums.len() + node.outgoing.len() > 0;
-            let chosen =
-                if needs_search { choose(variable, keys[variable], &assignment)? } else { None };
-            assignment[variable] = chosen.unwrap_or_else(|| {
-                weights.clear();
-                weights.resize(node.states, 0.0);
-                self.weigh(node, &assignment, &mut weights);
-                best_state(&weights)
-            });
+            assignment[variable] =
+                choose(variable, keys[variable], &assignment)?.unwrap_or_else(|| {
+                    weights.clear();
+                    weights.resize(node.states, 0.0);
+                    self.weigh(node, &assignment, &mut weights);
+                    best_state(&weights)
+                });
         }
         assignment.pop();
         Ok(assignment)

@@ -1,61 +1,81 @@
 //! Finding good assignments: delete many states without proof, and solve what is left.
 //!
-//! The best assignment's states are always kept, so a dive cannot end below it. The smaller problem
-//! gets rounds like any other, with dives of their own.
+//! The smaller problem gets rounds like any other, with dives of its own. It keeps the states of
+//! the best assignment, so all that cannot beat that one is pruned.
 
-use rand::RngExt;
+use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
-use super::round::Restriction;
-use crate::Problem;
-use crate::structure::Graph;
-use crate::table::{Scope, best_state};
+use super::open::Open;
+use super::part::{Part, Standing};
+use super::restriction::Restriction;
+use super::run::Run;
+use crate::Solution;
+use crate::limits::Limited;
+use crate::summation::Shape;
 
-/// Deletes the `share` of the states that the bound thinks least of, give or take `noise`.
-pub(super) fn least_promising(
-    regrets: &[Vec<f64>],
-    best: Option<&[usize]>,
-    share: f64,
-    noise: f64,
-    random: &mut SmallRng,
-) -> Restriction {
-    let mut doubtful = Vec::new();
-    for (variable, regrets) in regrets.iter().enumerate().filter(|(_, regrets)| !regrets.is_empty())
-    {
-        let favourite = best_state(&regrets.iter().map(|regret| -regret).collect::<Vec<_>>());
-        let own = best.map_or(favourite, |best| best[variable]);
-        let scale = 1.0 + noise * random.random::<f64>();
-        let others = (0..regrets.len()).filter(|&state| state != favourite && state != own);
-        doubtful.extend(others.map(|state| (regrets[state] * scale, variable, state)));
+impl Open {
+    /// Dives at least once, and then until `effort` is spent or `is_over` says so.
+    pub(super) fn dive(
+        &self,
+        regrets: &[Vec<f64>],
+        effort: u64,
+        is_over: impl Fn(&Standing, &Run) -> bool,
+        standing: &mut Standing,
+        run: &mut Run,
+    ) -> Limited<()> {
+        let end = run.budget.work() + effort;
+        let mut random = SmallRng::seed_from_u64(run.options.seed ^ end);
+        let mut share = 0.5;
+        for attempt in 0.. {
+            if is_over(standing, run) || attempt > 0 && (self.is_dive || run.budget.work() >= end) {
+                break;
+            }
+            let restriction = match standing.assignment() {
+                Some(best) if attempt % 2 == 1 => {
+                    Restriction::nearby(share, &self.problem, best, &mut random)
+                }
+                best => {
+                    Restriction::likeliest(share, attempt.min(1).into(), regrets, best, &mut random)
+                }
+            };
+            run.budget.spend(100 * self.problem.variable_count())?;
+            if restriction.share(&self.problem) < 0.15 {
+                break;
+            }
+            let open = self.for_dive(self.problem.clone());
+            let was_solved = Part::dive(open, restriction, effort / 4, standing, run)?;
+            share = share.powf(if was_solved { 1.5 } else { 0.7 }).max(0.25);
+        }
+        Ok(())
     }
-    doubtful.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let choices: usize = regrets.iter().map(|regrets| regrets.len().saturating_sub(1)).sum();
-    doubtful.truncate((choices as f64 * share).ceil() as usize);
-    let mut deleted: Vec<_> =
-        doubtful.into_iter().map(|(_, variable, state)| (variable, state)).collect();
-    deleted.sort_unstable();
-    let kept = |deleted: &[(usize, usize)]| {
-        let variable = deleted[0].0;
-        let is_kept = |&state: &usize| deleted.binary_search(&(variable, state)).is_err();
-        (variable, (0..regrets[variable].len()).filter(is_kept).collect())
-    };
-    deleted.chunk_by(|a, b| a.0 == b.0).map(kept).collect()
-}
 
-/// Fixes at `best` the `share` of the maximised variables that are farthest from a random one.
-pub(super) fn farthest(
-    problem: &Problem,
-    best: &[usize],
-    share: f64,
-    random: &mut SmallRng,
-) -> Restriction {
-    let count = problem.variable_count();
-    let mut around =
-        Graph::new(problem).breadth_first(random.random_range(0..count), &mut vec![false; count]);
-    around.retain(|&variable| problem.maximised[variable]);
-    let free = (around.len() as f64 * (1.0 - share)) as usize;
-    around[free..]
-        .iter()
-        .map(|&variable| (variable, Scope::from_slice(&[best[variable]])))
-        .collect()
+    /// A lower bound where one sum costs far more than `effort`. Enough summed variables are
+    /// maximised instead to make the rest cheap: one term of a sum is a certain part of it.
+    pub(super) fn dive_into_sums(
+        &self,
+        shape: &Shape,
+        effort: u64,
+        standing: &mut Standing,
+        run: &mut Run,
+    ) -> Limited<()> {
+        let mut problem = self.problem.clone();
+        // Less than the whole, or the dive would face the same problem.
+        let most_entries = (effort as f64).min(shape.entries) / 8.0;
+        let cutset = shape.cutset(&problem, most_entries, &mut run.budget)?;
+        if cutset.is_empty() {
+            return Ok(());
+        }
+        for variable in cutset {
+            problem.maximised[variable] = true;
+        }
+        let mut found = Standing { best: None, ..*standing };
+        let ended =
+            Part::dive(self.for_dive(problem), Restriction::default(), effort / 2, &mut found, run);
+        found
+            .best
+            .into_iter()
+            .for_each(|best| standing.offer(Solution { is_exact: false, ..best }));
+        ended.map(drop)
+    }
 }

@@ -2,6 +2,7 @@
 
 use strum::{Display, EnumString, VariantNames};
 
+use super::Strategy;
 use crate::{Error, Model, Problem, Result, require};
 
 /// How the space of query assignments is explored.
@@ -49,6 +50,8 @@ pub enum Technique {
     Dives,
     /// Deleting states by their bounds.
     Deletion,
+    /// Searching under the exact join tree of an unconstrained order, where that is cheap.
+    JoinTree,
 }
 
 /// The settings of one run. The time limit and the interrupt belong to its [`crate::limits::Stop`].
@@ -82,8 +85,10 @@ pub struct Options {
     pub overestimation: f64,
     /// The most threads to use; by default one a core.
     pub threads: Option<usize>,
-    /// Seeds the tie-breaking of orders and of local search.
+    /// Seeds the tie-breaking of orders and of dives.
     pub seed: u64,
+    /// How the automatic solver spends its effort.
+    pub strategy: Strategy,
 }
 
 impl Default for Options {
@@ -104,6 +109,7 @@ impl Default for Options {
             overestimation: 1.0,
             threads: None,
             seed: 0,
+            strategy: Strategy::default(),
         }
     }
 }
@@ -144,6 +150,12 @@ impl Options {
             Some(variable) => Err(Error::Invalid(format!("order: variable {variable} is missing"))),
             None => Ok(()),
         }
+    }
+
+    /// The most threads to use. More than a few for each core would only cost memory.
+    pub fn thread_count(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or(cores, |threads| threads.min(4 * cores))
     }
 
     /// Whether the caller left the algorithm, the bound and the order to the solver.

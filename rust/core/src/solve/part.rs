@@ -3,7 +3,8 @@
 //! A part is worked on in rounds of growing effort. When a round deletes enough states, the part
 //! is reduced and split into new parts. Reductions keep the optimum, so bounds add up exactly.
 
-use super::round::{Open, Restriction};
+use super::open::Open;
+use super::restriction::Restriction;
 use super::run::{Bounds, Run};
 use crate::limits::{Halt, Limited};
 use crate::presolve::{self, Reducer, Trail};
@@ -22,8 +23,13 @@ pub(super) struct Standing {
 }
 
 impl Standing {
-    pub fn new(upper: f64) -> Self {
-        Self { best: None, upper, floor: IMPOSSIBLE }
+    /// What one look at each table says.
+    pub fn of(problem: &Problem) -> Self {
+        Self { best: None, upper: problem.loose_bound(), floor: IMPOSSIBLE }
+    }
+
+    pub fn assignment(&self) -> Option<&[usize]> {
+        self.best.as_ref().map(|best| &best.assignment[..])
     }
 
     /// Takes in the caller's floor as it is now.
@@ -54,8 +60,13 @@ impl Standing {
 
     /// Keeps `solution` if it is the best so far.
     pub fn offer(&mut self, solution: Solution) {
-        let firms_up = solution.is_exact && self.best.as_ref().is_some_and(|best| !best.is_exact);
-        if solution.value > self.lower() - if firms_up { TIE } else { 0.0 } {
+        // An exact value wins a tie with a partial sum.
+        let rival = match &self.best {
+            Some(best) if solution.is_exact && !best.is_exact => 2.0 * best.value - self.to_beat(),
+            Some(best) if !solution.is_exact && best.is_exact => self.to_beat(),
+            _ => self.lower(),
+        };
+        if solution.value > rival {
             self.best = Some(solution);
         }
     }
@@ -89,9 +100,9 @@ struct Split {
 
 impl Part {
     pub fn whole(problem: Problem, run: &Run) -> Self {
-        let standing = Standing::new(problem.loose_bound());
-        let open = Open::new(problem, run.options.order.as_deref());
-        Self { standing, work: Work::Unreduced(Box::new(open), Restriction::new()) }
+        let standing = Standing::of(&problem);
+        let open = Open::new(problem, run);
+        Self { standing, work: Work::Unreduced(Box::new(open), Restriction::default()) }
     }
 
     pub fn solve(&mut self, run: &mut Run) -> Limited<()> {
@@ -170,10 +181,9 @@ impl Split {
         standing: &Standing,
         run: &mut Run,
     ) -> Limited<Self> {
-        let followed = standing.best.as_ref().map(|best| &best.assignment[..]);
         let variable_count = open.problem.variable_count();
-        let mut reducer = Reducer::new(std::mem::take(&mut open.problem), followed);
-        restriction.iter().for_each(|(variable, kept)| reducer.restrict(*variable, kept));
+        let mut reducer = Reducer::new(std::mem::take(&mut open.problem), standing.assignment());
+        restriction.0.iter().for_each(|(variable, kept)| reducer.restrict(*variable, kept));
         if run.options.presolve {
             reducer.run(run.rules(), &mut run.budget)?;
         }
@@ -186,8 +196,8 @@ impl Split {
         };
         let child = |piece: presolve::Piece| {
             let hint = standing.best.as_ref().map(|_| piece.project(&followed));
-            let standing = Standing::new(piece.problem.loose_bound());
-            let open = open.continued(piece.problem, &piece.variables, hint);
+            let standing = Standing::of(&piece.problem);
+            let open = open.continued(piece.problem, &piece.variables, variable_count, hint);
             (piece.variables, Part { standing, work: Work::Open(Box::new(open)) })
         };
         Ok(Self {

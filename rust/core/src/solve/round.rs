@@ -1,337 +1,285 @@
 //! One round of work on a part: order, bound, look for solutions, search, delete states.
 //!
-//! Each round has larger tables than the last, unless the problem has just become smaller, and
-//! gives search about as much time as the bound took. Easy problems thus end in an early round.
+//! Each round has larger tables than the last, unless the problem has just become much smaller.
+//! Dives and search get shares of the work that the bound took, so easy problems end early.
 
-use rand::SeedableRng;
-use rand::rngs::SmallRng;
-
-use super::part::{Part, Standing};
+use super::open::{JoinTree, Open, Plan};
+use super::part::Standing;
+use super::restriction::Restriction;
 use super::run::Run;
 use super::tighten::{Bound, tighten};
-use super::{Technique, dive, explore, unconstrained};
-use crate::bound::{Capacity, MiniBuckets, Partition};
-use crate::limits::Limited;
+use super::unconstrained::{self, Size, Tree};
+use super::{Algorithm, Technique, explore};
+use crate::Solution;
+use crate::bound::MiniBuckets;
+use crate::limits::{Halt, Limited};
 use crate::search::Space;
 use crate::structure::{Graph, Order};
 use crate::summation::{Shape, Sums};
-use crate::table::Scope;
-use crate::{Problem, Solution};
 
-pub fn tune(name: &str, default: f64) -> f64 {
-    static VALUES: std::sync::OnceLock<Vec<(String, f64)>> = std::sync::OnceLock::new();
-    let values = VALUES.get_or_init(|| {
-        let text = std::env::var("T").unwrap_or_default();
-        text.split(',')
-            .filter_map(|p| p.split_once('='))
-            .map(|(k, v)| (k.to_string(), v.parse().unwrap()))
-            .collect()
-    });
-    values.iter().find(|p| p.0 == name).map_or(default, |p| p.1)
-}
-
-/// Variables, each with the states that it keeps.
-pub(super) type Restriction = Vec<(usize, Scope)>;
-
-/// A part that is not solved yet.
-pub(super) struct Open {
-    pub problem: Problem,
-    /// The place of each variable in the caller's order, if there is one.
-    ranks: Option<Vec<usize>>,
-    /// A good assignment that has not been evaluated yet.
-    hint: Option<Vec<usize>>,
-    /// The most entries in a mini-bucket of the next round.
-    entries: usize,
-    order: Option<Order>,
-    shape: Option<Shape>,
-    /// The work of the last round.
-    last_work: u64,
-    rounds: u64,
-    /// How many dives this part is inside.
-    depth: usize,
-}
+/// A sum of more entries would take weeks.
+const HOPELESS_ENTRIES: f64 = 1e15;
 
 impl Open {
-    pub fn new(problem: Problem, order: Option<&[usize]>) -> Self {
-        let ranks = order.map(|order| {
-            let mut ranks = vec![0; problem.variable_count()];
-            order.iter().enumerate().for_each(|(rank, &variable)| ranks[variable] = rank);
-            ranks
-        });
-        let entries = tune("first", 64.0) as usize;
-        Self {
-            problem,
-            ranks,
-            hint: None,
-            entries,
-            order: None,
-            shape: None,
-            last_work: 0,
-            rounds: 0,
-            depth: 0,
-        }
-    }
-
-    /// Goes on with a piece of this part, whose variables have these numbers here.
-    pub fn continued(
-        &self,
-        problem: Problem,
-        variables: &[usize],
-        hint: Option<Vec<usize>>,
-    ) -> Self {
-        let ranks = self.ranks.as_ref().map(|ranks| variables.iter().map(|&v| ranks[v]).collect());
-        let Self { entries, last_work, rounds, depth, .. } = *self;
-        Self { problem, ranks, hint, entries, order: None, shape: None, last_work, rounds, depth }
-    }
-
     /// Improves `standing`, and returns the states to keep if it is worth reducing the part.
-    pub fn round(
+    pub(super) fn round(
         &mut self,
         standing: &mut Standing,
         run: &mut Run,
     ) -> Limited<Option<Restriction>> {
+        let _tables = run.budget.memory.reserve(self.problem.bytes())?;
         if run.options.is_or_search() {
             unconstrained::solve(&self.problem, self.ranks.as_deref(), standing, run)?;
             return Ok(None);
         }
         let started = run.budget.work();
-        self.rounds += 1;
-        if let Some(hint) = self.hint.take() {
-            let shape = self.shape.insert(run.timed(
-                |stats| &mut stats.order_seconds,
-                |run| Shape::new(&self.problem, &mut run.budget),
-            )?);
-            standing.offer(Sums::new(&self.problem, shape).solution(hint, &mut run.budget)?);
+        let plan = self.plan(run)?;
+        // A search that no later round will replace may take any time.
+        let may_be_long = plan.is_last && !plan.partition.is_exact();
+        if may_be_long
+            || plan.partition.product_entries >= run.options.strategy.threaded_entries
+            || self.last_work > 100 * run.options.strategy.threaded_entries as u64
+        {
+            return run.threaded(|run| self.carry_out(plan, started, standing, run));
         }
-        let order = run.timed(|stats| &mut stats.order_seconds, |run| self.order(run))?;
-        let t0 = run.budget.stop.seconds();
-        let (partition, is_last) =
-            run.timed(|stats| &mut stats.heuristic_seconds, |run| self.partition(&order, run))?;
-        if self.depth == 0 {
-            (run.stats.width, run.stats.ibound) = (order.tree.width, partition.ibound);
+        self.carry_out(plan, started, standing, run)
+    }
+
+    fn carry_out(
+        &mut self,
+        plan: Plan,
+        started: u64,
+        standing: &mut Standing,
+        run: &mut Run,
+    ) -> Limited<Option<Restriction>> {
+        let (Plan { order, partition, is_last }, strategy) = (plan, &run.options.strategy);
+        let (is_exact, pe, t0) =
+            (partition.is_exact(), partition.product_entries, run.budget.stop.seconds());
+        if !is_exact && let Some(hint) = self.hint.take() {
+            let shape = self.shape(run)?;
+            if is_affordable(&shape, self.last_work, run) {
+                standing.offer(Sums::new(&self.problem, &shape).solution(hint, &mut run.budget)?);
+            }
+            self.shape = Some(shape);
         }
-        let is_exact = partition.is_exact();
-        let pe = partition.product_entries;
-        let Bound { buckets, regrets } = run.timed(
+        let bound = run.timed(
             |stats| &mut stats.heuristic_seconds,
             |run| {
                 tighten(
                     MiniBuckets::new(&self.problem, partition, &mut run.budget)?,
                     is_exact,
+                    self.rounds,
                     standing,
                     run,
                 )
             },
         )?;
         if is_exact {
-            standing.offer(Solution {
-                assignment: buckets.greedy(),
-                value: buckets.bound(),
-                is_exact: true,
-            });
+            let (assignment, value) = (bound.buckets.greedy(), bound.buckets.bound());
+            standing.offer(Solution { assignment, value, is_exact });
         }
-        let logs = tune("log", 0.0) > self.depth as f64 && self.problem.variable_count() > 20;
-        let pad = "        ".repeat(self.depth);
-        let log = |what: &str, standing: &Standing, run: &Run| {
-            if logs {
-                eprintln!(
-                    "{pad}  {:9.2}ms {what:8} {:.4} {:.4} work {:.2}ms",
-                    run.budget.stop.seconds() * 1e3,
-                    standing.lower(),
-                    standing.upper,
-                    (run.budget.work() - started) as f64 / 1e6
-                );
-            }
-        };
-        if logs {
+        if self.logs() {
             let problem = &self.problem;
             eprintln!(
-                "{pad}{:.2}ms n={} max={} states={} w={} entries={} pe={pe} exact={is_exact} bound={:.4}",
+                "{:.2}ms n={} max={} states={} w={} entries={} pe={pe} exact={is_exact} bound={:.4}",
                 t0 * 1e3,
                 problem.variable_count(),
                 problem.maximised.iter().filter(|m| **m).count(),
                 problem.states.iter().sum::<usize>(),
                 order.tree.width,
                 self.entries,
-                buckets.bound() + run.elsewhere.upper - tune("opt", 0.0)
+                bound.buckets.bound() + run.elsewhere.upper
             );
         }
-        log("bound", standing, run);
-        if tune("once", 0.0) > 0.0 && self.problem.variable_count() > 40 {
-            std::process::exit(0);
-        }
+        self.log("bound", standing, run);
         if standing.is_solved() {
             return Ok(None);
         }
+
         let effort = run.budget.work() - started;
-        let shape = match self.shape.take() {
-            Some(shape) => shape,
-            None => run.timed(
-                |stats| &mut stats.order_seconds,
-                |run| Shape::new(&self.problem, &mut run.budget),
-            )?,
-        };
+        let shape = self.shape(run)?;
+        let mut may_sum = is_affordable(&shape, effort, run);
+        if !may_sum {
+            if run.options.is_automatic() {
+                self.dive_into_sums(&shape, effort, standing, run)?;
+            }
+            self.log("wide", standing, run);
+            if is_last && (self.is_dive || shape.entries > HOPELESS_ENTRIES) {
+                return Err(Halt::MemoryLimit);
+            }
+            may_sum = is_last;
+        }
+        if may_sum {
+            self.look_for_solutions(&bound, &shape, effort, standing, run)?;
+            self.try_join_tree(&shape, effort, standing, run)?;
+        }
+        if may_sum && !self.is_over(&bound, standing, run) {
+            let effort = match self.is_dive {
+                false if is_last => u64::MAX,
+                false => (effort as f64 * strategy.search_share) as u64,
+                true => (effort as f64 * strategy.search_share / 2.0) as u64,
+            };
+            let space = Space::new(&self.problem, &order, &bound.buckets, &shape);
+            let search = |run: &mut Run| {
+                explore::and_or(&space, &self.problem, &shape, effort, standing, run)
+            };
+            run.timed(|stats| &mut stats.search_seconds, search)?;
+            self.log("search", standing, run);
+        }
+        if !self.is_over(&bound, standing, run) {
+            self.entries = self.entries.saturating_mul(strategy.growth);
+        }
+        (self.order, self.shape) = (Some(order), Some(shape));
+        self.last_work = run.budget.work() - started;
+        Ok(deletion(&bound, standing, run)
+            .filter(|kept| kept.share(&self.problem) >= strategy.least_deletion))
+    }
+
+    fn logs(&self) -> bool {
+        std::env::var_os("LOG").is_some() && !self.is_dive && self.problem.variable_count() > 20
+    }
+
+    fn log(&self, what: &str, standing: &Standing, run: &Run) {
+        if self.logs() {
+            eprintln!(
+                "  {:9.2}ms {what:8} {:.4} {:.4} work {:.2}ms",
+                run.budget.stop.seconds() * 1e3,
+                standing.lower(),
+                standing.upper,
+                run.budget.work() as f64 / 1e6
+            );
+        }
+    }
+
+    pub(super) fn shape(&mut self, run: &mut Run) -> Limited<Shape> {
+        let find = |run: &mut Run| Shape::new(&self.problem, &mut run.budget);
+        let shape = self
+            .shape
+            .take()
+            .map_or_else(|| run.timed(|stats| &mut stats.order_seconds, find), Ok)?;
         run.stats.sum_width = run.stats.sum_width.max(shape.width);
-        let mut sums = Sums::new(&self.problem, &shape);
-        standing.offer(sums.solution(buckets.greedy(), &mut run.budget)?);
-        run.report(standing.bounds())?;
-        log("greedy", standing, run);
-        let deletion = |standing: &Standing, run: &Run| {
-            let regrets = regrets.as_ref().filter(|_| run.options.uses(Technique::Deletion))?;
-            Some(delete(regrets, buckets.bound(), standing))
-                .filter(|(_, share)| *share >= tune("worth", 0.03))
-        };
-        let is_over = |standing: &Standing, run: &Run| {
-            standing.is_solved()
-                || deletion(standing, run).is_some_and(|(_, share)| share >= tune("much", 0.3))
-        };
-        if let Some(regrets) = regrets.as_ref().filter(|_| run.options.uses(Technique::Dives)) {
-            let end = run.budget.work()
-                + if self.depth == 0 { (effort as f64 * tune("dive", 0.5)) as u64 } else { 0 };
-            let mut random = SmallRng::seed_from_u64(run.options.seed ^ started);
-            let mut share = tune("fix", 0.5);
-            for attempt in 0.. {
-                if is_over(standing, run) || attempt > 0 && run.budget.work() >= end {
-                    break;
-                }
-                let best = standing.best.as_ref().map(|best| &best.assignment[..]);
-                let restriction = match best {
-                    Some(best) if attempt % 2 == 1 => {
-                        dive::farthest(&self.problem, best, share, &mut random)
-                    }
-                    _ => dive::least_promising(
-                        regrets,
-                        best,
-                        share,
-                        attempt.min(1).into(),
-                        &mut random,
-                    ),
-                };
-                if share_deleted(&restriction, &self.problem) < 0.1 {
-                    break;
-                }
-                let entries = ((self.entries as f64
-                    * if self.depth == 0 { tune("dsize", 0.125) } else { 1.0 })
-                    as usize)
-                    .max(tune("dmin", 32.0) as usize);
-                let open = Self {
-                    entries,
-                    depth: self.depth + 1,
-                    ..Self::new(self.problem.clone(), None)
-                };
-                let solved = Part::dive(
-                    open,
-                    restriction,
-                    (effort as f64 * tune("deffort", 0.1)) as u64,
-                    standing,
-                    run,
-                )?;
-                share = share.powf(if solved { 1.5 } else { 0.7 }).max(0.25);
-                log("dive", standing, run);
-            }
-        }
-        if !is_over(standing, run) {
-            let effort = if is_last {
-                u64::MAX
-            } else {
-                (effort as f64
-                    * if self.depth == 0 { tune("search", 0.5) } else { tune("dsearch", 0.25) })
-                    as u64
-            };
-            let space = Space::new(&self.problem, &order, &buckets, &shape);
-            run.timed(
-                |stats| &mut stats.search_seconds,
-                |run| explore::and_or(&space, sums, effort, standing, run),
-            )?;
-            log("search", standing, run);
-        } else {
-            drop(sums);
-        }
-        if !is_over(standing, run) {
-            self.entries = self.entries.saturating_mul(tune("grow", 8.0) as usize);
-        }
-        (self.order, self.shape, self.last_work) =
-            (Some(order), Some(shape), run.budget.work() - started);
-        Ok(deletion(standing, run).map(|(restriction, _)| restriction))
+        Ok(shape)
     }
 
-    /// The caller's order, or the best found with a part of the last round's work.
-    fn order(&mut self, run: &mut Run) -> Limited<Order> {
-        let Problem { states, maximised, .. } = &self.problem;
-        let graph = Graph::new(&self.problem);
-        if let Some(ranks) = &self.ranks {
-            let mut variables: Vec<usize> = (0..states.len()).collect();
-            variables.sort_by_key(|&variable| (maximised[variable], ranks[variable]));
-            return Order::new(variables, &graph, states, &mut run.budget);
-        }
-        let effort = if run.options.ibound.is_some() {
-            5_000_000
-        } else {
-            (self.last_work as f64 * tune("order", 0.15)) as u64
-        };
-        let seed = run.options.seed.wrapping_add(self.rounds);
-        let order = Order::find(&graph, states, maximised, effort, seed, &mut run.budget)?;
-        Ok(self.order.take().filter(|old| old.tree.entries < order.tree.entries).unwrap_or(order))
+    /// Whether the part is solved, or so many states can go that it should be reduced first.
+    fn is_over(&self, bound: &Bound, standing: &Standing, run: &Run) -> bool {
+        let is_much =
+            |kept: Restriction| kept.share(&self.problem) >= run.options.strategy.large_deletion;
+        standing.is_solved() || deletion(bound, standing, run).is_some_and(is_much)
     }
 
-    /// The mini-buckets of this round, and whether no later round could have larger ones.
-    fn partition(&self, order: &Order, run: &mut Run) -> Limited<(Partition, bool)> {
-        let partition = |capacity, run: &mut Run| {
-            Partition::new(&self.problem, order, capacity, &mut run.budget)
-        };
-        if let Some(ibound) = run.options.ibound {
-            return Ok((partition(Capacity::Variables(ibound), run)?, true));
+    fn look_for_solutions(
+        &mut self,
+        bound: &Bound,
+        shape: &Shape,
+        effort: u64,
+        standing: &mut Standing,
+        run: &mut Run,
+    ) -> Limited<()> {
+        standing.offer(
+            Sums::new(&self.problem, shape).solution(bound.buckets.greedy(), &mut run.budget)?,
+        );
+        self.complete_sum(shape, standing, run)?;
+        self.log("greedy", standing, run);
+        if let Some(regrets) = bound.regrets.as_ref().filter(|_| run.options.uses(Technique::Dives))
+        {
+            let is_over = |standing: &Standing, run: &Run| self.is_over(bound, standing, run);
+            let effort =
+                (effort as f64 * run.options.strategy.dive_share) as u64 >> self.idle_dives.min(3);
+            let before = standing.to_beat();
+            self.dive(regrets, effort, is_over, standing, run)?;
+            self.idle_dives = if standing.lower() > before { 0 } else { self.idle_dives + 1 };
+            self.log("dive", standing, run);
         }
-        let fits = |bytes: f64, run: &Run| run.budget.memory.fits(bytes as usize);
-        let mut entries = self.entries;
-        let exact = |than: f64, run: &Run| {
-            order.tree.entries <= than && fits(8.0 * order.tree.entries, run)
-        };
-        let least = tune("small", 1000.0) * self.problem.variable_count() as f64;
-        if exact(least.max(tune("again", 3.0) * self.last_work as f64), run) {
-            return Ok((partition(Capacity::Entries(usize::MAX), run)?, true));
+        self.complete_sum(shape, standing, run)
+    }
+
+    /// Evaluates the best assignment in full, if only a part of its sum is known.
+    fn complete_sum(&self, shape: &Shape, standing: &mut Standing, run: &mut Run) -> Limited<()> {
+        if let Some(best) = standing.best.clone().filter(|best| !best.is_exact) {
+            standing
+                .offer(Sums::new(&self.problem, shape).solution(best.assignment, &mut run.budget)?);
         }
-        loop {
-            let partition = match partition(Capacity::Entries(entries), run)? {
-                split if exact(tune("exact", 50.0) * split.product_entries as f64, run) => {
-                    return Ok((partition(Capacity::Entries(usize::MAX), run)?, true));
+        run.report(standing.bounds())
+    }
+
+    /// Searches under the exact join tree of an unconstrained order, if that costs no more than the
+    /// next round or than a few dozen of the sums that AND/OR search would evaluate.
+    fn try_join_tree(
+        &mut self,
+        shape: &Shape,
+        effort: u64,
+        standing: &mut Standing,
+        run: &mut Run,
+    ) -> Limited<()> {
+        let problem = &self.problem;
+        let most_entries =
+            (run.options.strategy.join_tree_sums * shape.entries).min(4.0 * effort as f64);
+        if standing.is_solved()
+            || !run.options.uses(Technique::JoinTree)
+            || most_entries < shape.entries.max(effort as f64 / 2.0)
+        {
+            return Ok(());
+        }
+        let mut tree = match std::mem::replace(&mut self.join_tree, JoinTree::Worse) {
+            JoinTree::Worse => return Ok(()),
+            JoinTree::Better(tree) => tree,
+            known => {
+                let (late, seed) =
+                    (vec![false; problem.variable_count()], run.options.seed ^ effort);
+                let order = match (
+                    Order::find(
+                        &Graph::new(problem),
+                        &problem.states,
+                        &late,
+                        effort / 4,
+                        seed,
+                        &mut run.budget,
+                    )?,
+                    known,
+                ) {
+                    (new, JoinTree::Costly(old)) if old.tree.entries < new.tree.entries => old,
+                    (new, _) => new,
+                };
+                if order.tree.entries > most_entries {
+                    self.join_tree = JoinTree::Costly(order);
+                    return Ok(());
                 }
-                split => split,
-            };
-            if entries == 1 || fits(2.5 * partition.bytes as f64, run) {
-                return Ok((partition, entries < self.entries));
+                Tree::along(order, problem, &mut run.budget)?
             }
-            entries /= 2;
+        };
+        let (size, upper) = (Size::new(usize::MAX, self.entries), standing.upper);
+        if tree.fits(problem, size, &mut run.budget)? {
+            let effort = effort.max(4 * tree.order.tree.entries as u64);
+            match tree.round(problem, size, Algorithm::Bbbti, effort, standing, run) {
+                Err(Halt::MemoryLimit) => return Ok(()),
+                ended => ended?,
+            }
         }
+        if standing.upper < upper {
+            self.join_tree = JoinTree::Better(tree);
+        }
+        self.log("tree", standing, run);
+        Ok(())
     }
 }
 
-/// Keeps the best solution's states, and those that could be in a better one. Also returns the
-/// share of the choices that this deletes.
-fn delete(regrets: &[Vec<f64>], bound: f64, standing: &Standing) -> (Restriction, f64) {
-    let (mut restriction, mut before, mut deleted) = (Restriction::new(), 0.0, 0.0);
-    for (variable, regrets) in regrets.iter().enumerate().filter(|(_, regrets)| !regrets.is_empty())
-    {
-        let own = standing.best.as_ref().map(|best| best.assignment[variable]);
-        let is_kept =
-            |&state: &usize| bound - regrets[state] > standing.to_beat() || own == Some(state);
-        let kept: Scope = (0..regrets.len()).filter(is_kept).collect();
-        before += (regrets.len() as f64).ln();
-        if kept.len() < regrets.len() {
-            deleted += (regrets.len() as f64 / kept.len() as f64).ln();
-            restriction.push((variable, kept));
+/// Whether evaluating an assignment is worth it in a round whose bound took `effort`.
+fn is_affordable(shape: &Shape, effort: u64, run: &Run) -> bool {
+    let strategy = &run.options.strategy;
+    shape.entries
+        <= match run.options.is_automatic() {
+            true => strategy.sum_entries.max(strategy.sum_share * effort as f64),
+            false => HOPELESS_ENTRIES,
         }
-    }
-    (restriction, deleted / before)
 }
 
-/// The share of the choices, as a logarithm, that `restriction` deletes.
-fn share_deleted(restriction: &Restriction, problem: &Problem) -> f64 {
-    let choices = |states: usize| (states as f64).ln();
-    let maximised =
-        problem.states.iter().zip(&problem.maximised).filter(|(_, maximised)| **maximised);
-    let deleted = restriction
-        .iter()
-        .map(|(variable, kept)| choices(problem.states[*variable]) - choices(kept.len()));
-    deleted.sum::<f64>() / maximised.map(|(&states, _)| choices(states)).sum::<f64>().max(1e-9)
+/// Keeps the best solution's states, and those that could be in a better one.
+fn deletion(bound: &Bound, standing: &Standing, run: &Run) -> Option<Restriction> {
+    let regrets = bound.regrets.as_ref().filter(|_| run.options.uses(Technique::Deletion))?;
+    Some(Restriction::within(
+        bound.buckets.bound() - standing.to_beat(),
+        regrets,
+        standing.assignment(),
+    ))
 }

@@ -1,5 +1,10 @@
 //! What all steps of one run share: its options, its budget and its record.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
 use super::{Options, Progress, Stats, Technique};
 use crate::limits::{Budget, Halt, Limited, Memory, Stop};
 use crate::presolve::Rules;
@@ -34,7 +39,11 @@ pub(super) struct Run<'a> {
     pub counts: Counts,
     /// The bounds of everything but the part that is being worked on.
     pub elsewhere: Bounds,
+    /// The run halts once its bounds are this close, unless it is 0.
+    pub gap: f64,
     known: Bounds,
+    /// Started by the first round that is long enough.
+    pool: Option<ThreadPool>,
     trace: Vec<Progress>,
     on_progress: &'a (dyn Fn(Progress) + Sync),
 }
@@ -51,6 +60,8 @@ impl<'a> Run<'a> {
             stats: Stats::default(),
             counts: Counts::default(),
             elsewhere: Bounds::exactly(0.0),
+            gap: options.gap,
+            pool: None,
             known: Bounds { lower: IMPOSSIBLE, upper: f64::INFINITY },
             trace: Vec::new(),
             on_progress,
@@ -58,7 +69,9 @@ impl<'a> Run<'a> {
     }
 
     pub fn rules(&self) -> Rules {
-        Rules { functions: self.options.uses(Technique::Functions), ..Rules::default() }
+        let (small_table, functions) =
+            (self.options.strategy.presolve_entries, self.options.uses(Technique::Functions));
+        Rules { small_table, functions, ..Rules::default() }
     }
 
     /// Runs `work`, and adds its time to one of the statistics.
@@ -73,12 +86,43 @@ impl<'a> Run<'a> {
         result
     }
 
+    /// Runs `work` in the pool of threads, if there may be one, so that it can share out jobs.
+    pub fn threaded<T: Send>(&mut self, work: impl FnOnce(&mut Self) -> T + Send) -> T {
+        /// Dives and reductions nest, and a pool's threads have small stacks by default.
+        const STACK_BYTES: usize = 16 << 20;
+        let start = || {
+            let threads = self.options.thread_count();
+            let builder = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+            (threads > 1 && self.budget.threads() == 1).then(|| builder.build().ok())?
+        };
+        let Some(pool) = self.pool.take().or_else(start) else { return work(self) };
+        let (stop, (sender, receiver)) = (self.budget.stop, mpsc::channel());
+        let result = pool.in_place_scope(|scope| {
+            scope.spawn(|_| {
+                let sender = sender;
+                self.budget.share(Some(self.options.strategy.shared_work));
+                let result = work(self);
+                self.budget.share(None);
+                drop(sender.send(result));
+            });
+            // Only this thread sees an interrupt. The others learn of it from their own checks.
+            loop {
+                match receiver.recv_timeout(Duration::from_millis(20)) {
+                    Err(RecvTimeoutError::Timeout) => _ = stop.check(),
+                    ended => return ended,
+                }
+            }
+        });
+        self.pool = Some(pool);
+        result.expect("the scope passes on a panic")
+    }
+
     /// Takes in the bounds of the current part. Halts once those of the whole are close enough.
     pub fn report(&mut self, part: Bounds) -> Limited<()> {
         let Bounds { lower, upper } = self.elsewhere + part;
         let (lower, upper) = (lower.max(self.known.lower), upper.max(self.budget.stop.floor()));
         self.record(Bounds { lower, upper: upper.min(self.known.upper).max(lower) });
-        let is_close = self.options.gap > 0.0 && self.known.upper - lower <= self.options.gap;
+        let is_close = self.gap > 0.0 && self.known.upper - lower <= self.gap;
         if is_close { Err(Halt::GapLimit) } else { Ok(()) }
     }
 

@@ -1,12 +1,17 @@
 //! How many passes a bound gets, and with which steps.
 
 use super::part::Standing;
-use super::round::tune;
 use super::run::Run;
 use super::{Heuristic, Technique, join_graph};
 use crate::bound::{MiniBuckets, Outside, Pace, Tuning};
-use crate::limits::{Budget, Limited};
-use crate::table::IMPOSSIBLE;
+use crate::limits::Limited;
+
+const FIRST_TEMPERATURE: f64 = 1.0;
+const LAST_TEMPERATURE: f64 = 0.15;
+/// The temperature falls by the first factor after each pass, and by the second after a slow one.
+const COOLING: (f64, f64) = (0.93, 0.6);
+/// A pass is also slow if it closes less than this share of the gap.
+const LEAST_SHARE_OF_GAP: f64 = 0.02;
 
 pub(super) struct Bound {
     pub buckets: MiniBuckets,
@@ -17,6 +22,7 @@ pub(super) struct Bound {
 pub(super) fn tighten(
     mut buckets: MiniBuckets,
     is_exact: bool,
+    round: u64,
     standing: &mut Standing,
     run: &mut Run,
 ) -> Limited<Bound> {
@@ -29,7 +35,7 @@ pub(super) fn tighten(
     } else {
         let mut outside = buckets.outside(&mut run.budget)?;
         if options.uses(Technique::Tightening) {
-            anneal(&mut buckets, &mut outside, standing, &mut run.budget)?;
+            anneal(&mut buckets, &mut outside, round, standing, run)?;
         } else {
             buckets.forward(Tuning::MATCH, None, &mut run.budget)?;
         }
@@ -46,37 +52,33 @@ pub(super) fn tighten(
 fn anneal(
     buckets: &mut MiniBuckets,
     outside: &mut Outside,
+    round: u64,
     standing: &Standing,
-    budget: &mut Budget,
+    run: &mut Run,
 ) -> Limited<()> {
+    let (strategy, budget) = (&run.options.strategy, &mut run.budget);
     let mut pace = Pace::new(buckets, budget)?;
-    let mut tuning =
-        Tuning { temperature: tune("hot", 1.0), shift_step: 1.0, weight_step: tune("ws", 1.0) };
+    let mut tuning = Tuning { temperature: FIRST_TEMPERATURE, shift_step: 1.0, weight_step: 1.0 };
     let mut bound = buckets.forward(Tuning { weight_step: 0.0, ..tuning }, None, budget)?;
-    let gap = standing.upper - standing.lower();
-    let worthwhile = tune("gain", 0.1).max(if gap.is_finite() {
-        gap * tune("rel", 0.02)
-    } else {
-        tune("gain0", 0.5)
-    });
-    let mut has_cooled = false;
-    for _ in 0..tune("passes", 40.0) as usize {
-        if bound <= standing.to_beat() || bound == IMPOSSIBLE {
+    let least_gain = match standing.upper - standing.lower() {
+        f64::INFINITY => 5.0 * strategy.least_gain,
+        gap => strategy.least_gain.max(gap * LEAST_SHARE_OF_GAP),
+    };
+    let mut was_slow = false;
+    for _ in 0..strategy.first_passes + strategy.more_passes * (round - 1) {
+        if bound <= standing.to_beat() {
             break;
         }
         buckets.backward(outside, tuning.temperature, budget)?;
         let before =
             std::mem::replace(&mut bound, buckets.descend(tuning, outside, &mut pace, budget)?);
-        if tune("log", 0.0) > 1.0 {
-            eprintln!("      t={:.3} {bound:.4}", tuning.temperature);
-        }
-        let is_slow = before - bound < worthwhile;
-        if is_slow && (has_cooled || tuning.temperature < tune("cold", 0.2)) {
+        let is_slow = before - bound < least_gain;
+        if is_slow && (was_slow || tuning.temperature == LAST_TEMPERATURE) {
             break;
         }
-        has_cooled = is_slow;
-        tuning.temperature *= if is_slow { tune("cool", 0.6) } else { tune("drift", 0.95) };
-        tuning.temperature = tuning.temperature.max(tune("cold", 0.2) * 0.9);
+        was_slow = is_slow;
+        let cooling = if is_slow { COOLING.1 } else { COOLING.0 };
+        tuning.temperature = LAST_TEMPERATURE.max(tuning.temperature * cooling);
     }
-    buckets.sharpen(budget)
+    buckets.sharpen(budget).map(drop)
 }

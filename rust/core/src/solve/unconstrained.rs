@@ -99,6 +99,11 @@ impl Tree {
         }
         let order =
             Order::find(&graph, states, &vec![false; states.len()], ORDER_EFFORT, seed, budget)?;
+        Self::along(order, problem, budget)
+    }
+
+    /// Finds the root at which `order` gives the best bound.
+    pub fn along(order: Order, problem: &Problem, budget: &mut Budget) -> Limited<Self> {
         let clusters = Clusters::new(&order, budget)?;
         let (mut least, mut root) = (f64::INFINITY, None);
         for candidate in clusters.roots() {

@@ -73,7 +73,9 @@ impl Graph {
     /// The connected components, each in breadth-first order.
     pub fn components(&self) -> impl Iterator<Item = Vec<usize>> {
         let mut seen = vec![false; self.variable_count()];
-        (0..self.variable_count())
-            .filter_map(move |start| (!seen[start]).then(|| self.breadth_first(start, &mut seen)))
+        (0..self.variable_count()).filter_map(move |start| match seen[start] {
+            true => None,
+            false => Some(self.breadth_first(start, &mut seen)),
+        })
     }
 }

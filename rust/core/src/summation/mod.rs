@@ -72,6 +72,20 @@ impl Shape {
         })
     }
 
+    /// Summed variables which, once fixed, leave sums of about `most_entries` in all.
+    pub fn cutset(
+        &self,
+        problem: &Problem,
+        most_entries: f64,
+        budget: &mut Budget,
+    ) -> Limited<Vec<usize>> {
+        let mut scopes = Vec::new();
+        for component in &self.components {
+            scopes.extend(plan::Outline::new(problem, self, component, budget)?.scopes);
+        }
+        cutset::cut(&mut scopes, &problem.states, |entries| 2.0 * entries <= most_entries, budget)
+    }
+
     /// The number of the component that holds the summed `variable`.
     pub fn component_of(&self, variable: usize) -> usize {
         self.component_of[variable]

@@ -44,15 +44,24 @@ struct Slice<'a> {
     offset: usize,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(
-        problem: &'a Problem,
+/// What the steps of a plan work on.
+pub struct Outline {
+    /// The step that reads each table.
+    homes: Vec<usize>,
+    /// The scope of each step's result.
+    pub scopes: Vec<Scope>,
+    /// The step that reads each step's result.
+    readers: Vec<Option<usize>>,
+}
+
+impl Outline {
+    pub(super) fn new(
+        problem: &Problem,
         shape: &Shape,
-        component: usize,
+        component: &Component,
         budget: &mut Budget,
     ) -> Limited<Self> {
-        let Component { variables, tables } = &shape.components[component];
-        let states = &problem.states;
+        let Component { variables, tables } = component;
         let position = |&variable: &usize| shape.positions[variable];
         let step_of = |variable| variables.partition_point(|v| position(v) < position(variable));
         let summed = |table: usize| {
@@ -83,6 +92,21 @@ impl<'a> Plan<'a> {
             }
             budget.spend(200 + 20 * scope.len())?;
         }
+        Ok(Self { homes, scopes, readers })
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        problem: &'a Problem,
+        shape: &Shape,
+        component: usize,
+        budget: &mut Budget,
+    ) -> Limited<Self> {
+        let Component { variables, tables } = &shape.components[component];
+        let states = &problem.states;
+        let Outline { homes, mut scopes, readers } =
+            Outline::new(problem, shape, &shape.components[component], budget)?;
         // Half of the memory is left for other components, and for the search.
         let memory = budget.memory.clone();
         let fits = |entries: f64| {

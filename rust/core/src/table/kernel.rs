@@ -36,7 +36,17 @@ impl Grid {
         output: &mut [f64],
         budget: &mut Budget,
     ) -> Limited<()> {
-        self.with_scratch(|cells, _| eliminate(self, terms, weight, output, cells, budget))
+        let fill = |(first_block, output): (usize, &mut [f64]), budget: &mut Budget| {
+            self.with_scratch(|cells, _| {
+                eliminate(self, terms, weight, first_block, output, cells, budget)
+            })
+        };
+        let work = output.len() * self.rows;
+        if !budget.shares(work / 2) {
+            return fill((0, output), budget);
+        }
+        let blocks = self.blocks.div_ceil(4 * budget.threads());
+        budget.each((0..).step_by(blocks).zip(output.chunks_mut(blocks * self.columns)), work, fill)
     }
 
     /// Eliminates at weight 0, and also writes the first best state for each entry.
@@ -211,6 +221,7 @@ fn eliminate(
     grid: &Grid,
     terms: &[Term],
     weight: f64,
+    first_block: usize,
     output: &mut [f64],
     cells: &mut [f64],
     budget: &mut Budget,
@@ -218,9 +229,10 @@ fn eliminate(
     let sharpness = 1.0 / weight;
     let sums = weight > 0.0 && grid.rows > 1;
     let work = (CALL_WORK + cells.len() / 4) * (terms.len() + if sums { 6 } else { 1 });
-    for block in 0..grid.blocks {
+    let mut outputs = output;
+    for block in first_block.. {
+        let Some(output) = outputs.split_off_mut(..grid.columns) else { break };
         budget.spend(work)?;
-        let output = &mut output[block * grid.columns..][..grid.columns];
         multiply(terms, block, cells);
         if sums && grid.rows == 2 {
             let (first, second) = cells.split_at(grid.columns);

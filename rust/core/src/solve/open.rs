@@ -1,0 +1,164 @@
+//! A part that is not solved yet, and how large its next bound may be.
+
+use super::run::Run;
+use super::unconstrained::Tree;
+use crate::Problem;
+use crate::bound::{Capacity, Partition};
+use crate::limits::Limited;
+use crate::structure::{Graph, Order};
+use crate::summation::Shape;
+
+/// The work for an order that serves the only round, because the caller fixed the i-bound.
+const ONLY_ORDER_EFFORT: u64 = 5_000_000;
+
+/// Many small dives find more than a few large ones.
+const MOST_DIVE_ENTRIES: usize = 1 << 14;
+
+#[derive(Default)]
+pub(super) struct Open {
+    pub problem: Problem,
+    /// The place of each variable in the caller's order, if there is one.
+    pub ranks: Option<Vec<usize>>,
+    /// A good assignment that has not been evaluated yet.
+    pub hint: Option<Vec<usize>>,
+    /// The most entries in a mini-bucket of the next round.
+    pub entries: usize,
+    /// The work of the last round.
+    pub last_work: u64,
+    /// The rounds so far, with those of the parts that this one came from.
+    pub rounds: u64,
+    /// Whether states were deleted without proof on the way here.
+    pub is_dive: bool,
+    /// The rounds in a row whose dives found nothing better.
+    pub idle_dives: u32,
+    pub order: Option<Order>,
+    pub shape: Option<Shape>,
+    pub join_tree: JoinTree,
+}
+
+/// What is known about the exact join tree of an unconstrained order.
+#[derive(Default)]
+pub(super) enum JoinTree {
+    #[default]
+    Unknown,
+    /// Too costly so far, along this order.
+    Costly(Order),
+    /// It gave the better bound.
+    Better(Tree),
+    Worse,
+}
+
+/// The mini-buckets of a round.
+pub(super) struct Plan {
+    pub order: Order,
+    pub partition: Partition,
+    /// Whether no later round could have larger ones.
+    pub is_last: bool,
+}
+
+impl Open {
+    pub fn new(problem: Problem, run: &Run) -> Self {
+        let ranks = run.options.order.as_ref().map(|order| {
+            let mut ranks = vec![0; problem.variable_count()];
+            order.iter().enumerate().for_each(|(rank, &variable)| ranks[variable] = rank);
+            ranks
+        });
+        Self { problem, ranks, entries: run.options.strategy.first_entries, ..Self::default() }
+    }
+
+    /// Goes on with a piece of this part, which has these of its `of` variables.
+    pub fn continued(
+        &self,
+        problem: Problem,
+        variables: &[usize],
+        of: usize,
+        hint: Option<Vec<usize>>,
+    ) -> Self {
+        let ranks = self.ranks.as_ref().map(|ranks| variables.iter().map(|&v| ranks[v]).collect());
+        // A piece is given effort by its size.
+        let last_work = self.last_work * variables.len() as u64 / of.max(1) as u64;
+        let Self { entries, rounds, is_dive, idle_dives, .. } = *self;
+        Self {
+            problem,
+            ranks,
+            hint,
+            entries,
+            last_work,
+            rounds,
+            is_dive,
+            idle_dives,
+            ..Self::default()
+        }
+    }
+
+    /// Starts on a variant of this part, with smaller tables.
+    pub fn for_dive(&self, problem: Problem) -> Self {
+        let smaller = (self.entries / 8).clamp(1, MOST_DIVE_ENTRIES);
+        let entries = if self.is_dive { self.entries } else { smaller };
+        Self { problem, entries, is_dive: true, ..Self::default() }
+    }
+
+    pub fn plan(&mut self, run: &mut Run) -> Limited<Plan> {
+        self.rounds += 1;
+        let order = run.timed(|stats| &mut stats.order_seconds, |run| self.order(run))?;
+        let partition = |run: &mut Run| self.partition(&order, run);
+        let (partition, is_last) = run.timed(|stats| &mut stats.heuristic_seconds, partition)?;
+        if !self.is_dive {
+            run.stats.width = run.stats.width.max(order.tree.width);
+            run.stats.ibound = run.stats.ibound.max(partition.ibound);
+        }
+        Ok(Plan { order, partition, is_last })
+    }
+
+    /// The caller's order, or the best found with a part of the last round's work.
+    fn order(&mut self, run: &mut Run) -> Limited<Order> {
+        let Problem { states, maximised, .. } = &self.problem;
+        let graph = Graph::new(&self.problem);
+        if let Some(ranks) = &self.ranks {
+            let mut variables: Vec<usize> = (0..states.len()).collect();
+            variables.sort_by_key(|&variable| (maximised[variable], ranks[variable]));
+            return Order::new(variables, &graph, states, &mut run.budget);
+        }
+        let effort = match run.options.ibound {
+            Some(_) => ONLY_ORDER_EFFORT,
+            None => (self.last_work as f64 * run.options.strategy.order_share) as u64,
+        };
+        let seed = run.options.seed.wrapping_add(self.rounds);
+        let order = Order::find(&graph, states, maximised, effort, seed, &mut run.budget)?;
+        Ok(self.order.take().filter(|old| old.tree.entries < order.tree.entries).unwrap_or(order))
+    }
+
+    fn partition(&self, order: &Order, run: &mut Run) -> Limited<(Partition, bool)> {
+        let memory = run.budget.memory.clone();
+        let mut partition =
+            |capacity| Partition::new(&self.problem, order, capacity, &mut run.budget);
+        if let Some(ibound) = run.options.ibound {
+            return Ok((partition(Capacity::Variables(ibound))?, true));
+        }
+        // Exact elimination is one pass, where a round takes dozens and may not be the last.
+        let strategy = &run.options.strategy;
+        let small = strategy.exact_entries * self.problem.variable_count() as f64;
+        let least = small.max(strategy.exact_rounds * self.last_work as f64);
+        let mut entries = self.entries;
+        let mut split = None;
+        if order.tree.entries > least {
+            split = Some(partition(Capacity::Entries(entries))?);
+        }
+        if split.as_ref().is_none_or(|split| {
+            order.tree.entries <= strategy.exact_passes * split.product_entries as f64
+        }) {
+            let exact = partition(Capacity::Entries(usize::MAX))?;
+            if memory.fits(exact.bytes) {
+                return Ok((exact, true));
+            }
+        }
+        loop {
+            let split = split.take().map_or_else(|| partition(Capacity::Entries(entries)), Ok)?;
+            // Tightening needs as much again, and search needs room for its cache.
+            if entries == 1 || memory.fits(split.bytes.saturating_mul(3)) {
+                return Ok((split, entries < self.entries));
+            }
+            entries /= 2;
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The sizes and shares by which the automatic solver spends its effort.
+//!
+//! None of them changes an answer. Work is in the units of [`crate::limits::Budget`].
+
+/// The defaults suit real models. Tests shrink them, so that small models take every path.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Strategy {
+    /// Presolve may eliminate a variable into a table of this many entries.
+    pub presolve_entries: usize,
+    /// The most entries in a mini-bucket of the first round.
+    pub first_entries: usize,
+    /// How many times larger the mini-buckets get after a round that deleted little.
+    pub growth: usize,
+    /// Elimination is exact if it forms no more entries than this for each variable,
+    pub exact_entries: f64,
+    /// or than this many passes of the round would,
+    pub exact_passes: f64,
+    /// or than the last round's work times this.
+    pub exact_rounds: f64,
+    /// The most passes over the bound of the first round.
+    pub first_passes: u64,
+    /// How many more each later round may have.
+    pub more_passes: u64,
+    /// A pass that lowers the bound by less than this, in natural-log units, is not worth another.
+    pub least_gain: f64,
+    /// The work for a better order, as a share of the last round's.
+    pub order_share: f64,
+    /// The work for dives, as a share of the bound's.
+    pub dive_share: f64,
+    /// The work for search, as a share of the bound's.
+    pub search_share: f64,
+    /// Search may go on for this many times its share while it looks likely to finish.
+    pub search_extension: f64,
+    /// The least share of the choices that is worth deleting.
+    pub least_deletion: f64,
+    /// From this share on, a part is reduced before it gets more effort.
+    pub large_deletion: f64,
+    /// A sum is evaluated if it forms no more entries than this,
+    pub sum_entries: f64,
+    /// or than the bound's work times this.
+    pub sum_share: f64,
+    /// An exact join tree is built if it forms no more entries than this many sums do.
+    pub join_tree_sums: f64,
+    /// A round starts the threads if a pass over its bound forms this many entries.
+    pub threaded_entries: usize,
+    /// The least work that is worth sharing out among threads that are running.
+    pub shared_work: usize,
+}
+
+impl Default for Strategy {
+    fn default() -> Self {
+        Self {
+            presolve_entries: 64,
+            first_entries: 256,
+            growth: 8,
+            exact_entries: 1000.0,
+            exact_passes: 50.0,
+            exact_rounds: 3.0,
+            first_passes: 10,
+            more_passes: 6,
+            least_gain: 0.1,
+            order_share: 0.1,
+            dive_share: 0.2,
+            search_share: 0.5,
+            search_extension: 6.0,
+            least_deletion: 0.03,
+            large_deletion: 0.2,
+            sum_entries: 5e6,
+            sum_share: 4.0,
+            join_tree_sums: 100.0,
+            threaded_entries: 500_000,
+            shared_work: 8000,
+        }
+    }
+}
