@@ -69,8 +69,8 @@ pub(super) fn explore(
     let mut slices = || {
         while !standing.is_solved() {
             standing.raise_floor(run);
- let floor = standing.lower().max(standing.floor);
- let finished = search.advance(floor, run.budget.work() + slice, &mut run.budget);
+            let floor = standing.lower().max(standing.floor);
+            let finished = search.advance(floor, run.budget.work() + slice, &mut run.budget);
             let upper = search.upper_bound();
             standing.tighten(upper.max(standing.lower()));
             let finished = finished?;
@@ -86,8 +86,7 @@ pub(super) fn explore(
             history.push((spent as f64, upper));
             if finished
                 || spent >= effort
-                    && (spent as f64 >= most
-                        || work_to_reach(floor, &history) > 2.0 * most)
+                    && (spent as f64 >= most || work_to_reach(floor, &history) > 2.0 * most)
             {
                 break;
             }

@@ -4,7 +4,6 @@
 //! smaller, and whose states the bound can hardly tell apart, since the parts are then of a size.
 
 use super::part::Standing;
-use super::round::tune;
 use super::run::Run;
 use super::{Options, join_graph};
 use crate::Problem;
@@ -52,7 +51,7 @@ pub fn subproblems(
         Order::find(&graph, states, maximised, ORDER_EFFORT, options.seed, &mut run.budget)?;
     let partition = Partition::new(&problem, &order, CAPACITY, &mut run.budget)?;
     let mut buckets = MiniBuckets::new(&problem, partition, &mut run.budget)?;
-    join_graph::iterate(&mut buckets, &mut Standing::new(f64::INFINITY), run)?;
+    join_graph::iterate(&mut buckets, &mut Standing::of(&problem), run)?;
     let (bound, floor, budget) = (buckets.bound(), stop.floor(), &mut run.budget);
     if bound <= floor {
         return Ok(Vec::new());
@@ -65,10 +64,8 @@ pub fn subproblems(
     let burdens = Clusters::new(&order, budget)?.burdens();
     let gap = if floor > IMPOSSIBLE { bound - floor } else { 10.0 };
     let merit = |variable: usize| {
-        let spread: f64 =
-            live(variable).map(|(_, regret)| (-regret * tune("sharp", 10.0) / gap).exp()).sum();
-        burdens[variable].powf(tune("bpow", 1.0)) * spread.ln()
-            / (live(variable).count() as f64).ln()
+        let spread: f64 = live(variable).map(|(_, regret)| (-regret * 10.0 / gap).exp()).sum();
+        burdens[variable] * spread.ln() / (live(variable).count() as f64).ln()
     };
     let has_choice = |&v: &usize| is_choice(&problem, v) && live(v).count() > 1;
     let mut variables: Vec<usize> = (0..states.len()).filter(has_choice).collect();
@@ -89,9 +86,7 @@ pub fn subproblems(
                 Subproblem { fixed, upper_bound: part.upper_bound.min(bound - regret) },
             )
         }));
-        let key = |(total, part): &(f64, Subproblem)| {
-            total / gap + tune("deep", 0.05) * part.fixed.len() as f64
-        };
+        let key = |(total, part): &(f64, Subproblem)| total / gap + 0.05 * part.fixed.len() as f64;
         parts.sort_by(|a, b| key(a).total_cmp(&key(b)));
     }
     parts.sort_by(|a, b| a.0.total_cmp(&b.0));
