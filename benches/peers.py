@@ -178,7 +178,7 @@ def mpe(settings: argparse.Namespace) -> Iterator[Case]:
             pairs = [
                 (model.variables.index(v), model.states[v].index(s)) for v, s in evidence.items()
             ]
-            Path(f"{path}.evid").write_text(" ".join(map(str, [len(pairs), *np.ravel(pairs)])))
+            Path(f"{path}.evid").write_text(" ".join(map(str, [1, len(pairs), *np.ravel(pairs)])))
 
             def agrees(result: mm.Result, theirs: Any, model: mm.Model = model) -> bool:
                 if theirs is result:

@@ -15,6 +15,8 @@ PARENTS = [f"p{number}" for number in range(40)]
 HOSTILE = {
     "entries.uai": ("MARKOV 2 1000000 1000000 1 2 0 1 1000000000000 1", "the file ends"),
     "variables.uai": ("MARKOV 1000000000000 2", "the file ends"),
+    "states.uai": ("MARKOV 1000 " + "1000000 " * 1000 + "0", "far more than it describes"),
+    "names.bif": ("variable " + "a " * 1_100_000, "a list has more than"),
     "default.bif": (
         "".join(f"variable {name} {{ type discrete [2] {{a, b}}; }}" for name in [*PARENTS, "c"])
         + f"probability (c | {', '.join(PARENTS)}) {{ default 1, 0; }}",

@@ -86,7 +86,7 @@ fn names<'a>(tokens: &mut Tokens<'a>, ends: &[u8], single: bool) -> Parsed<Vec<N
             continue;
         }
         let quoted = tokens.is_at(b"\"");
-        names.push(tokens.name()?);
+        tokens.push_name(&mut names)?;
         continues.push(open && !quoted);
         open = !quoted;
     }

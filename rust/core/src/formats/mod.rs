@@ -22,6 +22,10 @@ pub use file::{read_text, write_whole};
 pub use network::{Network, Variable};
 pub use uai::{parse_evidence, parse_query, read_evidence, read_order, read_query};
 
+/// How many more entries or states a model may have than its file has bytes. Only shorthands, such
+/// as default rows and variables in no table, can ask for that.
+const MAX_IMPLIED: usize = 1 << 23;
+
 /// A way to write a model down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::network::{Node, ROUNDING, describe_row, far_off};
 use super::scanner::{Fault, Name, Parsed};
-use super::{Network, Variable};
+use super::{MAX_IMPLIED, Network, Variable};
 use crate::limits::Stop;
 use crate::{Error, Factor, Model, Result};
 
@@ -12,9 +12,6 @@ use crate::{Error, Factor, Model, Result};
 pub const TYPES: &str = "margmap_types";
 /// The property that keeps a variable's name where its format allows only identifiers.
 pub const NAME: &str = "margmap_name";
-/// How many more entries the tables of a file may have than it has bytes. Only shorthands, such as
-/// default rows, can ask for that.
-const MAX_EXPANDED_ENTRIES: usize = 1 << 23;
 
 /// A Bayesian network, part by part.
 pub struct Builder {
@@ -37,7 +34,7 @@ impl Builder {
             names: FxHashSet::default(),
             offsets: Vec::new(),
             tables: Vec::new(),
-            entries_left: text.len() + MAX_EXPANDED_ENTRIES,
+            entries_left: text.len() + MAX_IMPLIED,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::named::{Builder, Identifiers, NAME, TYPES, Text, influence_diagram, unsupported};
 use super::network::{Node, normalise};
-use super::scanner::{Fault, Name, Parsed, Scanner, Syntax, rest_of_line};
+use super::scanner::{Fault, Parsed, Scanner, Syntax, rest_of_line};
 use super::{Network, Variable};
 use crate::limits::Stop;
 use crate::{Factor, Result, require};
@@ -36,8 +36,8 @@ pub fn parse(text: &str, stop: &Stop) -> Parsed<Network> {
         let opening = tokens.clone();
         let word = tokens.name()?.text.to_ascii_lowercase();
         match &*word {
-            _ if is_class && tokens.accept(b'=') => drop(value(&mut tokens)?),
-            "net" => attributes(&mut tokens, |_, tokens| value(tokens).map(drop))?,
+            _ if is_class && tokens.accept(b'=') => skip(&mut tokens)?,
+            "net" => attributes(&mut tokens, |_, tokens| skip(tokens))?,
             "node" => node(&mut tokens, &mut builder)?,
             "potential" => potential(&mut tokens, &mut builder)?,
             "decision" | "utility" => {
@@ -93,16 +93,19 @@ fn items<'a>(
     Ok(())
 }
 
-/// The words and strings of a value. Expressions may compare, within brackets.
-fn value(tokens: &mut Tokens) -> Parsed<Vec<String>> {
-    let (mut words, is_list) = (Vec::new(), tokens.is_at(b"("));
-    items(tokens, |tokens| {
-        if !(is_list && tokens.accept(b'=')) {
-            words.push(tokens.name()?.into());
-        }
-        Ok(())
-    })?;
-    Ok(words)
+/// Passes over a value. Expressions may compare, within brackets.
+fn skip(tokens: &mut Tokens) -> Parsed<()> {
+    let is_list = tokens.is_at(b"(");
+    items(
+        tokens,
+        |tokens| if is_list && tokens.accept(b'=') { Ok(()) } else { tokens.name().map(drop) },
+    )
+}
+
+fn words(tokens: &mut Tokens) -> Parsed<Vec<String>> {
+    let mut names = Vec::new();
+    items(tokens, |tokens| tokens.push_name(&mut names))?;
+    Ok(names.into_iter().map(String::from).collect())
 }
 
 fn node(tokens: &mut Tokens, builder: &mut Builder) -> Parsed<()> {
@@ -110,13 +113,12 @@ fn node(tokens: &mut Tokens, builder: &mut Builder) -> Parsed<()> {
     let mut variable = Variable { name: identifier.text.to_string(), ..Variable::default() };
     let mut numbers = Vec::new();
     attributes(tokens, |name, tokens| {
-        let words = value(tokens)?;
         match name {
-            "states" => variable.states = words,
-            "state_values" => numbers = words,
-            NAME => variable.name = words.concat(),
-            TYPES => variable.types = words.concat(),
-            _ => {}
+            "states" => variable.states = words(tokens)?,
+            "state_values" => numbers = words(tokens)?,
+            NAME => variable.name = words(tokens)?.concat(),
+            TYPES => variable.types = words(tokens)?.concat(),
+            _ => skip(tokens)?,
         }
         Ok(())
     })?;
@@ -134,10 +136,10 @@ fn node(tokens: &mut Tokens, builder: &mut Builder) -> Parsed<()> {
 fn potential(tokens: &mut Tokens, builder: &mut Builder) -> Parsed<()> {
     tokens.expect(b'(')?;
     let child = tokens.name()?;
-    let mut parents: Vec<Name> = Vec::new();
+    let mut parents = Vec::new();
     if tokens.accept(b'|') {
         while !tokens.is_at(b")") {
-            parents.push(tokens.name()?);
+            tokens.push_name(&mut parents)?;
             tokens.accept(b',');
         }
     }
@@ -152,7 +154,7 @@ fn potential(tokens: &mut Tokens, builder: &mut Builder) -> Parsed<()> {
             }
             tokens.entry().map(|entry| values.push(entry))
         }),
-        _ => value(tokens).map(drop),
+        _ => skip(tokens),
     })?;
     if values.is_empty() {
         let cause = format!("{:?} has no data; margmap does not evaluate expressions", child.text);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::Model;
 use crate::limits::Stop;
 
 /// Ctrl-C is checked once in this many bytes.
@@ -152,6 +153,16 @@ impl<'a, S: Syntax> Scanner<'a, S> {
         self.advance(length);
         self.poll()?;
         Ok(Name { offset, text })
+    }
+
+    /// Appends the next name to a list, which may be as long as a variable has states.
+    #[inline]
+    pub fn push_name(&mut self, names: &mut Vec<Name<'a>>) -> Parsed<()> {
+        if names.len() > Model::MAX_STATES {
+            let cause = format!("a list has more than {} names", Model::MAX_STATES);
+            return Err(Fault::at(self.position, cause));
+        }
+        self.name().map(|name| names.push(name))
     }
 
     /// Takes the text before the next of `ends` that is not in quotes.

@@ -6,7 +6,7 @@ mod lists;
 use super::named::Text;
 use super::network::is_bayesian;
 use super::scanner::{Fault, Parsed, Scanner, Syntax, rest_of_line};
-use super::{Dialect, Network};
+use super::{Dialect, MAX_IMPLIED, Network};
 use crate::limits::Stop;
 use crate::{Factor, Model, Result};
 
@@ -37,6 +37,12 @@ pub fn parse(text: &str, dialect: Dialect, stop: &Stop) -> Parsed<Network> {
     }
     let variables = scanner.count("the number of variables")?;
     let cardinalities = repeat(&mut scanner, variables, cardinality)?;
+    let states: usize = cardinalities.iter().sum();
+    if states > text.len() + MAX_IMPLIED {
+        return Err(Fault::whole(format!(
+            "it declares {states} states, far more than it describes"
+        )));
+    }
 
     let count = scanner.count("the number of factors")?;
     let scopes_start = scanner.position();
