@@ -5,6 +5,7 @@ from typing import Any
 
 from margmap._core import __version__
 from margmap.errors import (
+    ClusterError,
     FileError,
     ImpossibleEvidence,
     InvalidInput,
@@ -18,6 +19,7 @@ from margmap.model import Model, from_pgmpy, from_pyagrum, read
 from margmap.result import Progress, Ranked, Result, Stats, Status
 
 __all__ = [
+    "ClusterError",
     "FileError",
     "ImpossibleEvidence",
     "InvalidInput",

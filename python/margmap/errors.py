@@ -21,5 +21,9 @@ class LimitReached(MargmapError):
     """An exact number was out of reach within the limits, and has no status to say so with."""
 
 
+class ClusterError(MargmapError):
+    """A Dask cluster cannot be reached, or has failed."""
+
+
 class NamesLost(UserWarning):
     """A model was written in a format that keeps no names."""

@@ -11,7 +11,7 @@ from margmap import _core, files, solving
 from margmap.errors import ImpossibleEvidence
 from margmap.marginals import Marginals
 from margmap.names import Evidence, Findings, Names
-from margmap.options import Limits, Options
+from margmap.options import Limits, Options, Spread
 from margmap.result import Result
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ class Model:
             for (name, states), codes in zip(self.states.items(), columns, strict=True)
         }
 
-    def log_likelihood(self, frame: Any, *, strict: bool = True, **limits: Unpack[Limits]) -> Any:
+    def log_likelihood(self, frame: Any, *, strict: bool = True, **limits: Unpack[Spread]) -> Any:
         """ln of the probability of each row, with its missing cells summed out.
 
         A row that is impossible or has an unknown state raises an error with its number. Without
@@ -165,7 +165,7 @@ class Model:
         return self._rows(frame, strict, limits).log_likelihood()
 
     def predict(
-        self, frame: Any, targets: Iterable[Any], *, strict: bool = True, **limits: Unpack[Limits]
+        self, frame: Any, targets: Iterable[Any], *, strict: bool = True, **limits: Unpack[Spread]
     ) -> Any:
         """The best joint state of `targets` for each row, with its other missing cells summed out.
 
@@ -174,7 +174,7 @@ class Model:
         """
         return self._rows(frame, strict, limits, self._names.several(targets, "targets")).predict()
 
-    def impute(self, frame: Any, *, strict: bool = True, **limits: Unpack[Limits]) -> Any:
+    def impute(self, frame: Any, *, strict: bool = True, **limits: Unpack[Spread]) -> Any:
         """A copy of `frame` with the missing cells of each row at their best joint state.
 
         Variables without a column are summed out. Without `strict`, a faulty row stays as it is.

@@ -16,7 +16,14 @@ class Limits(TypedDict, total=False):
     threads: Annotated[int | None, "The most threads to use. By default, one a core."]
 
 
-class Options(Limits, total=False):
+class Spread(Limits, total=False):
+    """For a question that a cluster can share. Memory and threads are then those of each task."""
+
+    client: Annotated[Any | None, "Spread the work over the Dask cluster at this address."]
+    """A `distributed.Client`, or the address of a scheduler."""
+
+
+class Options(Spread, total=False):
     """The keywords of `marginal_map`, `mpe` and `log_evidence`. None is needed for a good run."""
 
     gap: Annotated[float | None, "Stop once the bounds are this close, in natural-log units."]

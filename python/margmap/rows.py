@@ -1,6 +1,7 @@
 """One question put to every row of a table: from its cells to states, and back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from margmap import _core, frames, solving
 from margmap.errors import ImpossibleEvidence, InvalidInput
 from margmap.names import Findings, Labels, Names
-from margmap.options import Limits
+from margmap.options import Spread
 from margmap.tables import MISSING, Table
 
 GAPS = frozenset(("?", "na", "n/a", "#n/a", "nan", "null", "<na>"))
@@ -29,8 +30,9 @@ class Rows:
         limits: Mapping[str, Any],
         targets: Sequence[int] = (),
     ) -> None:
-        solving.check_options(limits, Limits)
+        solving.check_options(limits, Spread)
         self.core, self.names, self.strict, self.limits = core, names, strict, dict(limits)
+        self.client = self.limits.pop("client", None)
         self.source, self.targets = source, list(targets)
         self.table = frames.read(source, names)
         self.count = len(self.table.codes)
@@ -69,7 +71,12 @@ class Rows:
 
     def _answer(self, targets: list[int] | None) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """Each row's value, and the states of each target."""
-        values, states = _core.answer_rows(
+        answer: Callable[..., tuple[NDArray[np.float64], NDArray[np.int32]]] = _core.answer_rows
+        if self.client is not None:
+            from margmap import cluster
+
+            answer = partial(cluster.answer_rows, self.client)
+        values, states = answer(
             self.core, self.count, self.known, self.codes.ravel(), targets, self.limits
         )
         impossible = np.isneginf(values)

@@ -1,6 +1,6 @@
 """One run of the solver, from numbered variables to a named result."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -37,7 +37,12 @@ def solve(
     if keywords.get("order") is not None:
         keywords["order"] = names.several(keywords["order"], "order")
     report = (lambda *moment: progress(Progress(*moment))) if progress else None
-    outcome, exception = _core.marginal_map(core, query, findings, keywords, report)
+    run: Callable[..., tuple[Any, BaseException | None]] = _core.marginal_map
+    if (client := keywords.pop("client", None)) is not None:
+        from margmap import cluster
+
+        run = partial(cluster.marginal_map, client)
+    outcome, exception = run(core, query, findings, keywords, report)
 
     limits = {name: value for name, value in keywords.items() if name in Limits.__annotations__}
     states = outcome["assignment"]

@@ -43,21 +43,11 @@ def survey(
     model: Model, query: list[int], findings: _Findings, seed: int
 ) -> tuple[tuple[int, list[int]], tuple[int, list[int]], int]: ...
 def dissection_order(model: Model, findings: _Findings, seed: int) -> list[int]: ...
-def solve_above(
-    model: Model,
-    query: list[int],
-    findings: _Findings,
-    keywords: Mapping[str, Any],
-    floor: float,
-    watch: Callable[[float, float], float | None],
-) -> _Outcome: ...
 def subproblems(
     model: Model,
     query: list[int],
     findings: _Findings,
     keywords: Mapping[str, Any],
-    floor: float,
-    watch: Callable[[float, float], float | None],
     count: int,
 ) -> list[tuple[list[tuple[int, int]], float]] | None: ...
 def option_choices() -> dict[str, list[str]]: ...

@@ -50,6 +50,8 @@ def declared_options(declared: type[Limits]) -> Callable[[Command], Command]:
 
 def _option(name: str, kind: Any, text: str) -> Callable[[Command], Command]:
     flag = name.replace("_", "-")
+    if name == "client":
+        return click.option("--scheduler", name, metavar="ADDRESS", help=text)
     if kind is bool:
         return click.option(f"--{flag}/--no-{flag}", default=None, help=text)
     if name in CHOICES:

@@ -10,7 +10,7 @@ from margmap import Model, _core
 from margmap.cli import arguments
 from margmap.cli.arguments import Command
 from margmap.display import plain
-from margmap.options import Limits
+from margmap.options import Spread
 
 if TYPE_CHECKING:
     from margmap.tables import Table
@@ -28,7 +28,7 @@ def table_options(command: Command) -> Command:
             default=True,
             help="Whether a row that is impossible or has an unknown state stops the run.",
         ),
-        arguments.declared_options(Limits),
+        arguments.declared_options(Spread),
     ]
     for option in reversed(options):
         command = option(command)

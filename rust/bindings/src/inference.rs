@@ -24,8 +24,8 @@ fn within<T: Send>(
     limits: &Bound<'_, PyDict>,
     work: impl FnOnce(&Workers) -> margmap::Result<Limited<T>> + Send,
 ) -> PyResult<T> {
-    let (options, time_limit) = options::parse(limits)?;
-    let outcome = run_whole(limits.py(), time_limit, |stop| work(&Workers::new(&options, stop)?))?;
+    let (options, until) = options::parse(limits)?;
+    let outcome = run_whole(limits.py(), until, |stop| work(&Workers::new(&options, stop)?))?;
     outcome.map_err(|halt| {
         LimitReached::new_err(match halt {
             Halt::MemoryLimit => "the exact answer needs more memory than memory_limit allows",

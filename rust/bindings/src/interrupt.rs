@@ -1,11 +1,26 @@
 //! Running Rust without the interpreter lock while Ctrl-C still works.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use margmap::limits::Stop;
 use pyo3::prelude::*;
 
 use crate::errors::to_exception;
+
+/// What ends a run early, beside Ctrl-C.
+#[derive(Default)]
+pub struct Until {
+    pub time_limit: Option<f64>,
+    /// For a cluster's tasks: called now and then, it gives [`Stop::floor`] or raises to stop.
+    pub watch: Option<Py<PyAny>>,
+}
+
+impl From<Option<f64>> for Until {
+    fn from(time_limit: Option<f64>) -> Self {
+        Self { time_limit, watch: None }
+    }
+}
 
 /// The first exception raised during a run, by a signal handler or by a callback.
 #[derive(Default)]
@@ -26,15 +41,27 @@ impl Raised {
 /// any, so that the caller can keep the result so far before raising.
 pub fn run<T: Send>(
     py: Python<'_>,
-    time_limit: Option<f64>,
+    until: impl Into<Until>,
     work: impl FnOnce(&Stop, &Raised) -> margmap::Result<T> + Send,
 ) -> PyResult<(T, Option<PyErr>)> {
     let raised = Raised::default();
+    let Until { time_limit, watch } = until.into();
+    let floor = AtomicU64::new(f64::NEG_INFINITY.to_bits());
+    let ask_watch = |py: Python<'_>| match &watch {
+        Some(watch) => {
+            watch.call0(py)?.extract(py).map(|to: f64| floor.store(to.to_bits(), Relaxed))
+        }
+        None => Ok(()),
+    };
+    ask_watch(py)?;
+    let read_floor = || f64::from_bits(floor.load(Relaxed));
     let interrupted = || {
-        raised.call(|py| py.check_signals());
+        raised.call(|py| py.check_signals().and_then(|()| ask_watch(py)));
         raised.0.get().is_some()
     };
-    let result = py.detach(|| work(&Stop::after(time_limit)?.or_when(&interrupted), &raised));
+    let result = py.detach(|| {
+        work(&Stop::after(time_limit)?.or_when(&interrupted).above(&read_floor), &raised)
+    });
     match (result, raised.0.into_inner()) {
         (Ok(value), exception) => Ok((value, exception)),
         (Err(error), exception) => Err(exception.unwrap_or_else(|| to_exception(error))),
@@ -44,9 +71,9 @@ pub fn run<T: Send>(
 /// As [`run`], for work whose result is of no use once it is interrupted.
 pub fn run_whole<T: Send>(
     py: Python<'_>,
-    time_limit: Option<f64>,
+    until: impl Into<Until>,
     work: impl FnOnce(&Stop) -> margmap::Result<T> + Send,
 ) -> PyResult<T> {
-    let (value, exception) = run(py, time_limit, |stop, _| work(stop))?;
+    let (value, exception) = run(py, until, |stop, _| work(stop))?;
     exception.map_or(Ok(value), Err)
 }

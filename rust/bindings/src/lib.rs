@@ -17,7 +17,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
-    cluster::register(module)?;
+    module.add_function(wrap_pyfunction!(cluster::subproblems, module)?)?;
     files::register(module)?;
     structure::register(module)?;
     inference::register(module)?;

@@ -9,10 +9,11 @@ use pyo3::types::{PyBool, PyDict, PyString};
 use strum::VariantNames;
 
 use crate::errors::{InvalidInput, to_exception};
+use crate::interrupt::Until;
 
-/// The options and the time limit. A value of `None` keeps the default.
-pub fn parse(keywords: &Bound<'_, PyDict>) -> PyResult<(Options, Option<f64>)> {
-    let (mut options, mut time_limit) = (Options::default(), None);
+/// The options and what ends the run. A value of `None` keeps the default.
+pub fn parse(keywords: &Bound<'_, PyDict>) -> PyResult<(Options, Until)> {
+    let (mut options, mut until) = (Options::default(), Until::default());
     for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
         let (name, value): (&str, _) = (name.extract()?, &value);
         match name {
@@ -26,7 +27,8 @@ pub fn parse(keywords: &Bound<'_, PyDict>) -> PyResult<(Options, Option<f64>)> {
             "without" => options.without = choose_several(name, value)?,
             "gap" => options.gap = number(name, value)?,
             "best" => options.best = count(name, value)?,
-            "time_limit" => time_limit = Some(number(name, value)?),
+            "time_limit" => until.time_limit = Some(number(name, value)?),
+            "watch" => until.watch = Some(value.clone().unbind()),
             "memory_limit" => options.memory_limit = Some(bytes(name, value)?),
             "cache_limit" => options.cache_limit = Some(bytes(name, value)?),
             "overestimation" => options.overestimation = number(name, value)?,
@@ -35,7 +37,7 @@ pub fn parse(keywords: &Bound<'_, PyDict>) -> PyResult<(Options, Option<f64>)> {
             _ => return Err(InvalidInput::new_err(format!("there is no option {name:?}"))),
         }
     }
-    Ok((options, time_limit))
+    Ok((options, until))
 }
 
 /// The names that each option with a fixed choice accepts.

@@ -27,9 +27,9 @@ pub fn marginal_map<'py>(
     keywords: &Bound<'py, PyDict>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Bound<'py, PyDict>, Option<PyErr>)> {
-    let (options, time_limit) = options::parse(keywords)?;
+    let (options, until) = options::parse(keywords)?;
     let evidence = model::evidence(findings);
-    let (outcome, exception) = interrupt::run(py, time_limit, |stop, raised| {
+    let (outcome, exception) = interrupt::run(py, until, |stop, raised| {
         let report = |moment| {
             if let Some(progress) = &progress {
                 raised.call(|py| progress.call1(py, flatten(moment)).map(drop));

@@ -1,0 +1,233 @@
+"""One query as a tree of subproblems, each of which fixes a few more of its variables.
+
+The whole query gets a short try, which ends easy ones and finds a solution to prune against. It is
+then divided, and the parts run in the order of their bounds. When workers fall idle, the part that
+has run longest is divided in turn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from math import inf, isfinite
+from typing import TYPE_CHECKING, Any
+
+from margmap import _core
+from margmap.cluster.job import Job, blank_outcome, start
+from margmap.cluster.worker import Stopped
+from margmap.errors import ImpossibleEvidence
+from margmap.names import Findings
+
+if TYPE_CHECKING:
+    from margmap._core import _Outcome
+
+Report = Callable[[float, float, float], object]
+
+PATIENCE_SECONDS = 1.0
+"""No part is divided before it has run this long."""
+PARTS_A_SLOT = 4
+LEAST_PARTS = 8
+GRACE_SECONDS = 0.2
+"""How long stopped tasks have to hand in their best solutions."""
+MARGIN = 1e-7
+"""A value whose assignment is still on a worker is shared this much too low. If that worker dies,
+the assignment can then be found again."""
+LARGEST_OF = ("cache_bytes", "peak_bytes", "width", "sum_width", "ibound")
+"""The statistics that are not added up over the tasks."""
+
+
+@dataclass(eq=False)
+class Part:
+    fixed: list[tuple[int, int]]
+    upper: float
+    children: list[Part] | None = None
+    has_ended: bool = False
+    """Whether it is solved, or stuck for lack of memory."""
+    started: float = inf
+    divided_at: float = inf
+    """When its division was asked for."""
+
+    def tighten(self) -> float:
+        """Takes in the bounds of its children, and returns its own."""
+        if self.children is not None:
+            self.upper = min(self.upper, max(map(Part.tighten, self.children)))
+        return self.upper
+
+    def open_parts(self, floor: float) -> Iterator[Part]:
+        """Those in this subtree that still need work, most promising first."""
+        if self.has_ended or self.upper <= floor:
+            return
+        below = [part for child in self.children or () for part in child.open_parts(floor)]
+        if below or self.children is None:
+            yield from (self, *below)
+
+
+class Search:
+    def __init__(self, job: Job, query: list[int], findings: Findings, report: Report | None):
+        self.job, self.query, self.findings, self.report = job, query, findings, report
+        self.gap = float(job.keywords.get("gap", 0))
+        self.is_divisible = bool(query) and job.keywords.get("best", 1) == 1
+        self.root = Part([], inf)
+        self.solving: dict[str, Part] = {}
+        self.dividing: dict[str, Part] = {}
+        self.best = blank_outcome({})
+        self.stats = dict(self.best["stats"])
+        self.lower = -inf
+        self.trace: list[tuple[float, float, float]] = []
+
+    def run(self) -> str:
+        """Works until nothing is open or the time is up. Returns the status short of a proof."""
+        while parts := list(self.root.open_parts(self.job.floor)):
+            if self.job.is_late:
+                return "time_limit"
+            self._assign(parts)
+            self._listen()
+        if not self.is_divisible:
+            return self.best["status"]
+        is_close = self.gap > 0 and self.root.upper <= self.job.floor + MARGIN
+        return "gap_limit" if is_close else "memory_limit"
+
+    def wind_down(self) -> None:
+        self.job.stopping.update(self.job.running)
+        self.report, deadline = None, self.job.seconds + GRACE_SECONDS
+        while self.job.running and self.job.seconds < deadline:
+            self._listen()
+
+    def outcome(self, status: str) -> _Outcome:
+        lower, upper = self.best["lower_bound"], self._upper()
+        if upper == -inf:
+            raise ImpossibleEvidence(
+                "the evidence is impossible: every assignment that agrees with it has "
+                "probability zero"
+            )
+        if self.is_divisible and self.best["log_value"] is not None and upper == lower:
+            status = "optimal"
+        trace = [(at, min(low, lower), max(high, upper)) for at, low, high in self.trace]
+        return {
+            **self.best,
+            "status": status,
+            "upper_bound": upper,
+            "trace": [*trace, (self.job.seconds, lower, upper)],
+            "stats": self.stats | {"seconds": self.job.seconds},
+        }
+
+    def _assign(self, parts: list[Part]) -> None:
+        job, now, needed = self.job, self.job.seconds, set(parts)
+        tasks = self.solving | self.dividing
+        job.stopping.update(key for key, part in tasks.items() if part not in needed)
+        busy = set(tasks.values())
+        waiting = [part for part in parts if part.children is None and part not in busy]
+        for key, part in self.solving.items():
+            age = now - part.started
+            is_tried = part is self.root and part.divided_at == inf and age > PATIENCE_SECONDS
+            # A divided part may be nearly done, so it gets as long again before it makes room.
+            is_overdue = part.children and waiting and age > 2 * (part.divided_at - part.started)
+            if is_overdue or (is_tried and self.is_divisible):
+                job.stopping.add(key)
+        for part in waiting[: max(0, job.slots - len(job.running))]:
+            if part.started < inf and part.divided_at == inf and self.is_divisible:
+                self._divide(part)
+            else:
+                part.started = now
+                self.solving[job.submit(_solve, self.query, self._findings(part))] = part
+        if len(job.running) < job.slots and self.root.children:
+            whole = (p for p in self.solving.values() if p.divided_at == inf and p in needed)
+            oldest = min(whole, key=lambda part: part.started, default=None)
+            if oldest and now - oldest.started > PATIENCE_SECONDS:
+                self._divide(oldest)
+
+    def _divide(self, part: Part) -> None:
+        count = max(LEAST_PARTS, PARTS_A_SLOT * (self.job.slots - len(self.job.running)))
+        part.divided_at = self.job.seconds
+        self.dividing[self.job.submit(_divide, self.query, self._findings(part), count)] = part
+
+    def _listen(self) -> None:
+        for key, result in self.job.wait():
+            if key in self.dividing:
+                part = self.dividing.pop(key)
+                # A single child that fixes nothing would be the part itself.
+                if result is not None and all(fixed for fixed, _ in result):
+                    part.children = [Part(part.fixed + fixed, upper) for fixed, upper in result]
+                    # What the division left out is below the floor.
+                    part.children.append(Part(part.fixed, self.job.floor, has_ended=True))
+            elif key in self.solving:
+                self._take(self.solving.pop(key), result)
+        for key, (lower, upper) in self.job.bounds().items():
+            self.lower = max(self.lower, lower)
+            self.solving[key].upper = min(self.solving[key].upper, upper)
+        in_hand = self.best["lower_bound"]
+        self.lower = max(self.lower, in_hand)
+        if self.is_divisible:
+            self.job.floor = max(in_hand + self.gap, self.lower - MARGIN)
+        self.root.tighten()
+        bounds = self.lower, max(self.lower, self._upper())
+        if any(map(isfinite, bounds)) and (not self.trace or self.trace[-1][1:] != bounds):
+            self.trace.append((self.job.seconds, *bounds))
+            if self.report:
+                self.report(*self.trace[-1])
+
+    def _take(self, part: Part, outcome: _Outcome | None) -> None:
+        if outcome is None:
+            return
+        part.upper = min(part.upper, outcome["upper_bound"])
+        part.has_ended = outcome["status"] not in ("interrupted", "time_limit")
+        ranks = [
+            (each["lower_bound"], each["log_value"] is not None) for each in (outcome, self.best)
+        ]
+        if ranks[0] >= ranks[1]:
+            self.best = outcome
+        for name, value in outcome["stats"].items():
+            known = self.stats[name]
+            self.stats[name] = max(known, value) if name in LARGEST_OF else known + value
+
+    def _upper(self) -> float:
+        return max(self.root.upper, self.best["lower_bound"])
+
+    def _findings(self, part: Part) -> Findings:
+        return self.findings._replace(observed=self.findings.observed + part.fixed)
+
+
+def marginal_map(
+    client: Any,
+    model: _core.Model,
+    query: list[int],
+    findings: Findings,
+    keywords: Mapping[str, Any],
+    report: Report | None,
+) -> tuple[_Outcome, BaseException | None]:
+    """As `_core.marginal_map`, on a cluster."""
+    with start(client, model, keywords) as job:
+        search, interrupt = Search(job, query, findings, report), None
+        try:
+            status = search.run()
+        except KeyboardInterrupt as exception:
+            status, interrupt = "interrupted", exception
+        search.wind_down()
+        return search.outcome(status), interrupt
+
+
+def _solve(
+    model: _core.Model,
+    keywords: dict[str, Any],
+    report: Report,
+    query: list[int],
+    findings: Findings,
+) -> _Outcome:
+    try:
+        outcome, exception = _core.marginal_map(model, query, findings, keywords, report)
+    except ImpossibleEvidence:
+        return {**blank_outcome({}), "upper_bound": -inf}
+    if exception is not None and not isinstance(exception, Stopped):
+        raise exception
+    return outcome
+
+
+def _divide(
+    model: _core.Model,
+    keywords: dict[str, Any],
+    _report: Report,
+    query: list[int],
+    findings: Findings,
+    count: int,
+) -> list[tuple[list[tuple[int, int]], float]] | None:
+    return _core.subproblems(model, query, findings, keywords, count)
