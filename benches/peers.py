@@ -4,7 +4,8 @@
 
 CASES is a folder with `networks/` (BIF files, queries.json) and `mmap/` (UAI files, cases.tsv).
 Each program runs in a process of its own, within the same time and memory. Loading is not timed,
-except by `reading`, and a time is the best of several runs.
+except by `reading`. A time is processor time, or wall time if that is less, and the best of as many
+runs as start within 0.15 s.
 """
 
 import argparse
@@ -54,9 +55,9 @@ def measure(prepare: Prepare, settings: argparse.Namespace) -> tuple[float, Any]
             # Preparing anew keeps a program from answering out of its cache.
             run = prepare()
             signal.setitimer(signal.ITIMER_REAL, settings.seconds + 1)
-            started = time.perf_counter()
+            wall, processor = time.perf_counter(), time.process_time()
             answer = run()
-            times.append(time.perf_counter() - started)
+            times.append(min(time.perf_counter() - wall, time.process_time() - processor))
             signal.setitimer(signal.ITIMER_REAL, 0)
         sender.send((min(times), answer))
 

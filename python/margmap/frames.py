@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,12 @@ def read(source: Any, names: Names, separator: str | None = None) -> Table:
     has_names = any(isinstance(name, str) for name in names.variables)
     # The model decides which texts are states, and so which are gaps.
     return read_table(source, header=has_names or None, separator=separator, missing=())
+
+
+def has_names(source: Any) -> bool:
+    """Whether columns called 0, 1 and so on were called so by the caller."""
+    is_records = isinstance(source, list | tuple) and isinstance(source[0], Mapping)
+    return is_records or isinstance(source, Mapping) or _as_frame(source) is not None
 
 
 def series(source: Any, name: str, values: NDArray[np.float64]) -> Any:
@@ -140,14 +147,18 @@ def _narwhals(frame: Any, filled: Sequence[Filled], keep_others: bool) -> Any:
 
     columns = []
     for column in filled:
-        is_mixed = len(set(map(type, column.cells))) > 1
-        labels = list(map(str, column.cells)) if is_mixed else column.cells
+        labels, kinds = column.cells, set(map(type, column.cells))
+        if len(kinds) > 1:
+            labels = list(map(float if kinds == {int, float} else str, labels))
         cells = nw.new_series(str(column.name), [*labels, None], backend=frame.implementation)
         dtype = frame.schema.get(column.name, cells.dtype)
         if dtype == nw.Enum:
             cells = cells.cast(nw.Enum(list(dict.fromkeys([*dtype.categories, *labels]))))
         elif dtype == nw.Categorical or (dtype.is_numeric() and cells.dtype.is_numeric()):
-            cells = cells.cast(dtype)
+            # Each library has an error of its own for a number that does not fit.
+            with suppress(Exception):
+                typed = cells.cast(dtype)
+                cells = typed if typed.to_list() == cells.to_list() else cells
         columns.append(cells[column.codes % len(cells)])
     return (frame.with_columns(columns) if keep_others else frame.select(columns)).to_native()
 

@@ -32,7 +32,9 @@ def from_pgmpy(source: Any) -> Parts:
         scope, values = list(table.variables), np.asarray(table.values)
         for axis, name in enumerate(scope):
             own, declared = list(table.state_names[name]), states.get(name)
-            if declared is None or set(own) != set(declared):
+            if declared is None:
+                raise InvalidInput(f"{name!r} has no table")
+            if set(own) != set(declared):
                 raise InvalidInput(f"{name!r} has the states {own} in one table, but {declared}")
             if own != declared:
                 values = values.take([own.index(state) for state in declared], axis)

@@ -1,6 +1,7 @@
 """One question put to every row of a table: from its cells to states, and back."""
 
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
@@ -36,7 +37,7 @@ class Rows:
         self.source, self.targets = source, list(targets)
         self.table = frames.read(source, names)
         self.count = len(self.table.codes)
-        self.columns = _match_columns(self.table, names, set(targets))
+        self.columns = _match_columns(self.table, frames.has_names(source), names, set(targets))
         self.known = [variable for variable in self.columns if variable not in set(targets)]
         self.codes = np.empty((len(self.known), self.count), dtype=np.int32)
         for variable, codes in zip(self.known, self.codes, strict=True):
@@ -136,24 +137,24 @@ def _like(example: Any, label: Any) -> Any:
     return converted if Labels([label]).find(converted) == 0 else label
 
 
-def _match_columns(table: Table, names: Names, targets: set[int]) -> dict[int, int]:
+def _match_columns(
+    table: Table, has_names: bool, names: Names, targets: set[int]
+) -> dict[int, int]:
     """The column of each variable that has one. Other columns are passed over."""
-    from difflib import get_close_matches
-
     width, count = len(table.names), len(names.variables)
     found = [names.variable_labels.find(name) for name in table.names]
+    if table.names == tuple(range(width)) and (not has_names or None in found):
+        variables = [v for v in range(count) if width == count or v not in targets]
+        if width != len(variables):
+            raise InvalidInput(f"the table has {width} unnamed columns, for {count} variables")
+        return dict(zip(variables, range(width), strict=True))
+
     # Spreadsheets and databases change the letter case of headers.
     others = sorted(set(range(count)).difference(found))
     folded = Labels([str(names.variables[variable]).casefold() for variable in others])
     for column, name in enumerate(table.names):
         if found[column] is None and (place := folded.spelled(str(name).casefold())) is not None:
             found[column] = others[place]
-    if table.names == tuple(range(width)) and None in found:
-        if width != count:
-            raise InvalidInput(
-                f"the table has {width} columns without names, for {count} variables"
-            )
-        found = list(range(width))
     columns: dict[int, int] = {}
     for column, variable in enumerate(found):
         if variable is not None and columns.setdefault(variable, column) != column:

@@ -73,6 +73,8 @@ def test_a_file_reads_the_same_however_it_is_saved(read, extension):
         ("bif", "(y) 0.5, 0.5, 0;\n  (x) 0.1, 0.2, 0.7;", "table 0.1 0.5 0.2 0.5 0.7 0;"),
         ("bif", "( b | a )", '("b" /* given */ "a") // older\n'),
         ("bif", "x", "two words"),
+        ("bif", "x", "(0_1.5]"),
+        ("bif", "(x)", "( x )"),
         ("bif", " a ", " two words "),
         ("bif", "0.25, 0.75", "0.2475, 0.7425"),
         ("net", "0.25 0.75", "1 3"),

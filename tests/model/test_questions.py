@@ -104,6 +104,19 @@ def test_marginals_of_a_wide_network_come_from_its_leaves_in_groups():
         )
 
 
+def test_zeros_make_a_wide_model_narrow():
+    """All pairs of 30 variables are linked, but all save three have one possible state."""
+    random = np.random.default_rng(0)
+    links = {(a, b): random.random((3, 3)) for a in range(30) for b in range(a)}
+    masks = [[0, 1, 1], [1, 0, 1], [1, 1, 1], *np.eye(3)[np.arange(27) % 3]]
+    model = mm.Model([3] * 30, [*links.items(), *(([v], mask) for v, mask in enumerate(masks))])
+    found, drawn = model.marginals(memory_limit="32M"), model.sample(5000, memory_limit="32M")
+    for variable in (0, 1, 2, 4):
+        expected = np.exp([model.log_value({variable: s}) - found.log_evidence for s in range(3)])
+        assert list(found[variable].values()) == approx(expected)
+        assert np.bincount(drawn[variable], minlength=3) / 5000 == approx(expected, abs=0.03)
+
+
 def test_arrays_may_lie_in_any_memory_order():
     table = np.arange(1, 25).reshape(2, 3, 4)
     views = [np.asfortranarray(table, float), table.astype(">f4"), table[::-1].copy()[::-1]]

@@ -103,11 +103,21 @@ def test_polars_keeps_its_types(typed):
     assert typed.log_likelihood(frame).to_list() == approx([5 * math.log(0.1), 0])
 
 
+def test_a_column_widens_to_hold_a_state():
+    model = mm.Model({"x": [1, 2.5], "y": [1, 300]}, [(["x"], [1, 2]), (["y"], [1, 2])])
+    columns = {"x": [1, None], "y": [1, None]}
+    for frame in (pd.DataFrame(columns, dtype="Int8"), pl.DataFrame(columns).cast(pl.Int8)):
+        assert model.impute(frame).to_numpy().tolist() == [[1, 1], [2.5, 300]]
+
+
 def test_arrays_come_back_as_arrays():
     model = mm.Model([2, 2], [([0, 1], [[1, 2], [4, 3]])])
     filled = model.impute(np.array([[0, np.nan], [np.nan, np.nan]], np.float32))
     assert filled.dtype == np.float32 and filled.tolist() == [[0, 1], [1, 0]]
     assert model.predict(np.array([[0, 0], [1, 1]]), [1]).tolist() == [[1], [0]]
+    assert model.predict(np.array([[0], [1]]), [0]).tolist() == [[1], [1]]
+    with pytest.raises(mm.InvalidInput, match="1 unnamed columns, for 2 variables"):
+        model.log_likelihood(np.array([[0], [1]]))
     assert model.impute({0: [1, None], 1: [None, 1]})[1].tolist() == [0, 1]
 
 

@@ -4,7 +4,7 @@ import csv
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, get_args
 
@@ -148,7 +148,7 @@ def _json(path: str, text: str, kind: type) -> Any:
         raise FileError(f"{path}: it is not valid JSON: {error}") from error
 
 
-def _nth(labels: tuple[Any, ...], number: int, path: str, what: str) -> Any:
+def _nth(labels: Sequence[Any], number: int, path: str, what: str) -> Any:
     if number >= len(labels):
         raise FileError(f"{path}: {what} {number} is out of range, which is 0 to {len(labels) - 1}")
     return labels[number]

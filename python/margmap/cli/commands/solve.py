@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from margmap import InvalidInput, Marginals, Model, Result, _core, read
+from margmap import InvalidInput, LimitReached, Marginals, Model, Result, Status, _core, read
 from margmap.cli import arguments
 from margmap.options import Options
 
@@ -67,10 +67,19 @@ def command(
     if task == "pr":
         fields["log_evidence"] = result.log_value
     elif probability:
-        fields["probability"] = result.probability
+        fields["probability"] = _probability(result)
     click.echo(json.dumps(fields) if as_json else result.report())
     if out is not None:
         _write_result(out, task, _solution(model, task, result, observed))
+
+
+def _probability(result: Result) -> float | None:
+    """The answer's probability, unless the sum that it takes is cut short."""
+    try:
+        return None if result.status == Status.INTERRUPTED else result.probability
+    except (LimitReached, KeyboardInterrupt):
+        click.echo("The probability is out of reach.", err=True)
+        return None
 
 
 def _marginals(

@@ -28,6 +28,17 @@ impl Syntax for Bif {
     }
 }
 
+/// A list of states, which may be intervals such as `(0_5]`, without quotes.
+struct States;
+
+impl Syntax for States {
+    const PUNCTUATION: &'static [u8] = b",;{\"";
+
+    fn comment(text: &[u8], position: usize) -> Option<usize> {
+        Bif::comment(text, position)
+    }
+}
+
 type Tokens<'a> = Scanner<'a, Bif>;
 
 pub fn parse(text: &str, stop: &Stop) -> Parsed<Network> {
@@ -75,12 +86,16 @@ fn property<'a>(tokens: &mut Tokens<'a>, expected: &str) -> Parsed<&'a str> {
 
 /// Reads names up to one of `ends`. Commas part them or, if there is none, white space does,
 /// unless a `single` name is due: pgmpy writes names with spaces without quoting them.
-fn names<'a>(tokens: &mut Tokens<'a>, ends: &[u8], single: bool) -> Parsed<Vec<Name<'a>>> {
+fn names<'a>(
+    tokens: &mut Scanner<'a, impl Syntax>,
+    ends: &[u8],
+    single: bool,
+) -> Parsed<Vec<Name<'a>>> {
     let mut names: Vec<Name> = Vec::new();
     let mut spaces_join = single;
     // Whether each word follows an unquoted one with no comma between.
     let (mut continues, mut open) = (Vec::new(), false);
-    while !tokens.is_at(ends) {
+    while !tokens.is_at(ends) && !tokens.at_end() {
         if tokens.accept(b',') {
             (spaces_join, open) = (true, false);
             continue;
@@ -126,7 +141,10 @@ fn variable(tokens: &mut Tokens, builder: &mut Builder) -> Parsed<()> {
         let count = tokens.count("the number of states")?;
         tokens.expect(b']')?;
         tokens.expect(b'{')?;
-        variable.states = names(tokens, b"}", count == 1)?.into_iter().map(String::from).collect();
+        let first = tokens.position();
+        let list = first..first + tokens.until(b"}")?.len();
+        let states = names(&mut tokens.part::<States>(list), b"", count == 1)?;
+        variable.states = states.into_iter().map(String::from).collect();
         tokens.expect(b'}')?;
         tokens.accept(b';');
         let found = variable.states.len();
@@ -224,6 +242,7 @@ fn table(tokens: &mut Tokens, builder: &mut Builder, child: &Name, parents: &[Na
 /// Finds rows by the states of the parents.
 struct Labels<'b> {
     parents: Vec<(&'b Variable, FxHashMap<&'b str, usize>)>,
+    has_brackets: bool,
 }
 
 impl<'b> Labels<'b> {
@@ -232,13 +251,25 @@ impl<'b> Labels<'b> {
             let variable = builder.variable(parent);
             (variable, variable.states.iter().map(String::as_str).zip(0..).collect())
         };
-        Self { parents: parents.iter().map(index).collect() }
+        let mut states = parents.iter().flat_map(|&parent| &builder.variable(parent).states);
+        let has_brackets = states.any(|state| state.contains(['(', ')', '[', ']', '|']));
+        Self { parents: parents.iter().map(index).collect(), has_brackets }
     }
 
     /// Reads labels up to the closing bracket.
     fn row(&self, tokens: &mut Tokens) -> Parsed<usize> {
         let start = tokens.position();
-        let labels = names(tokens, b")", self.parents.len() == 1)?;
+        let single = self.parents.len() == 1;
+        let labels = if self.has_brackets {
+            // The bracket that closes the labels is the last one before the entries end.
+            let row = tokens.clone().until(b";")?;
+            let length = row.rfind(')').ok_or_else(|| Fault::at(start, "expected \")\""))?;
+            let mut list = tokens.part::<States>(start..start + length);
+            tokens.advance(length);
+            names(&mut list, b"", single)?
+        } else {
+            names(tokens, b")", single)?
+        };
         tokens.expect(b')')?;
         let (needed, found) = (self.parents.len(), labels.len());
         if found != needed {

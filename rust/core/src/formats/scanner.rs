@@ -87,6 +87,15 @@ impl<'a, S: Syntax> Scanner<'a, S> {
         scanner
     }
 
+    /// A scanner of part of the text, under other rules.
+    pub fn part<Other: Syntax>(&self, range: Range<usize>) -> Scanner<'a, Other> {
+        let (text, position) = (&self.text[..range.end], range.start);
+        let Self { stop, next_poll, .. } = *self;
+        let mut part = Scanner { text, position, stop, next_poll, syntax: Default::default() };
+        part.advance(0);
+        part
+    }
+
     pub fn position(&self) -> usize {
         self.position
     }
@@ -261,7 +270,7 @@ impl<'a, S: Syntax> Scanner<'a, S> {
 
     /// Moves past `length` bytes, and past the white space and comments after them.
     #[inline]
-    fn advance(&mut self, length: usize) {
+    pub fn advance(&mut self, length: usize) {
         let text = self.text.as_bytes();
         let mut position = self.position + length;
         while let Some(byte) = text.get(position) {

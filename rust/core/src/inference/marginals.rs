@@ -79,8 +79,12 @@ fn posteriors(problem: Problem, variables: &[usize], workers: &Workers) -> Limit
             let members = &group.piece.variables;
             let wanted: Vec<_> =
                 members.iter().map(|&v| is_asked[v] && owners[v] == number).collect();
-            let posteriors = members.iter().zip(buckets.posteriors(&wanted, budget)?);
-            for (&variable, posterior) in posteriors.filter(|(_, found)| !found.is_empty()) {
+            let posteriors = buckets.posteriors(&wanted, budget)?;
+            for (place, &variable) in members.iter().enumerate().filter(|&(at, _)| wanted[at]) {
+                let mut posterior = vec![0.0; problem.states[variable]];
+                for (state, &probability) in posteriors[place].iter().enumerate() {
+                    posterior[group.original_state(place, state)] = probability;
+                }
                 found[variable].get_or_init(|| posterior);
             }
         }

@@ -7,16 +7,14 @@ use super::Workers;
 use super::ancestry::Ancestry;
 use super::component::{View, score_states};
 use super::exact::Elimination;
+use crate::bound::Stored;
 use crate::limits::{Budget, Halt, Limited};
 use crate::table::math::exp;
-use crate::table::{IMPOSSIBLE, Scope, Table, best_state, offset};
+use crate::table::{IMPOSSIBLE, Table, best_state, offset};
 use crate::{Error, Evidence, Model, Problem, Result};
 
 /// Each run of this many rows has a generator of its own, so threads do not change the draws.
 const ROWS_A_JOB: usize = 512;
-
-/// The tables whose product gives a variable's odds, once all drawn before it are fixed.
-type Tables<'a> = Vec<(Scope, &'a [f64])>;
 
 /// `count` independent draws of every variable given `evidence`, row after row.
 pub fn sample(
@@ -49,14 +47,6 @@ fn draw(
     if total == IMPOSSIBLE {
         return Ok(None);
     }
-    let in_whole = |variable: &usize| core.piece.variables[*variable];
-    let mut steps: Vec<(usize, Tables)> = Vec::new();
-    for variable in core.order.variables.iter().rev() {
-        let tables = buckets.incoming(*variable).map(|stored| {
-            (stored.scope.iter().map(in_whole).collect(), &buckets.values()[stored.range.clone()])
-        });
-        steps.push((in_whole(variable), tables.collect()));
-    }
     let mut conditionals = Vec::with_capacity(ancestry.peeled.len());
     for &(variable, table) in ancestry.peeled.iter().rev() {
         let mut table = problem.tables[table].clone();
@@ -72,13 +62,18 @@ fn draw(
     let work = |(job, rows): (usize, &mut [u32]), weights: &mut Vec<f64>, budget: &mut Budget| {
         let mixed = Xoshiro256PlusPlus::seed_from_u64(seed).random::<u64>() ^ job as u64;
         let mut random = Xoshiro256PlusPlus::seed_from_u64(mixed);
-        let mut assignment = start.to_vec();
+        let (mut assignment, mut in_core) = (start.to_vec(), vec![0; core.piece.variables.len()]);
         for row in rows.chunks_mut(width) {
-            for (variable, tables) in &steps {
-                let views = tables.iter().map(|(scope, values)| View { scope, values });
-                score_states(*variable, views, &assignment, &problem.states, weights);
+            for &variable in core.order.variables.iter().rev() {
+                let views = buckets.incoming(variable).map(|Stored { scope, range }| View {
+                    scope,
+                    values: &buckets.values()[range.clone()],
+                });
+                score_states(variable, views, &in_core, &core.piece.problem.states, weights);
                 accumulate(weights);
-                assignment[*variable] = choose(weights, random.random());
+                in_core[variable] = choose(weights, random.random());
+                assignment[core.piece.variables[variable]] =
+                    core.original_state(variable, in_core[variable]);
             }
             for (variable, Table { scope, values }) in &conditionals {
                 assignment[*variable] = 0;

@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use crate::table::Scope;
+
 #[derive(Clone, Debug)]
 pub(super) enum Step {
     /// Only these states were kept, and numbered anew.
@@ -15,6 +17,17 @@ pub(super) enum Step {
 pub struct Trail(pub(super) Vec<Step>);
 
 impl Trail {
+    /// The original numbers of the `states` left to each variable, if none was eliminated.
+    pub fn kept_states(&self, states: &[usize]) -> Vec<Scope> {
+        let mut originals: Vec<Scope> = states.iter().map(|&count| (0..count).collect()).collect();
+        for step in self.0.iter().rev() {
+            if let Step::Restricted { variable, kept } = step {
+                originals[*variable].iter_mut().for_each(|state| *state = kept[*state]);
+            }
+        }
+        originals
+    }
+
     /// Turns an assignment of the reduced problem into one of the original.
     pub fn lift(&self, assignment: &mut [usize]) {
         for step in self.0.iter().rev() {
