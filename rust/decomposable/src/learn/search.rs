@@ -144,6 +144,7 @@ impl<'a> Search<'a> {
     }
 
     /// Anneals and replants a second graph over and over, and takes what is good in it each time.
+    /// It ends early once half of its work has brought nothing.
     fn improve(&mut self, width: usize, treewidth: usize) -> Limited<()> {
         let n = self.observed.len();
         // A few columns have few graphs.
@@ -154,16 +155,20 @@ impl<'a> Search<'a> {
         let longest = (usual * 4.0) as u64 / CYCLES;
         let start = self.scorer.budget.work();
         let mut roaming = Draft::new(&self.best);
-        let mut redraws = 0;
+        let (mut redraws, mut last_gain) = (0, 0);
         while let spent = self.scorer.budget.work() - start
-            && spent < work
+            && spent < work.min(last_gain + work / 2)
         {
             if spent * (REDRAWS + 1) / work > redraws {
                 redraws += 1;
                 self.redraw()?;
             }
             self.report("improving", treewidth);
+            let before = self.scorer.graph(&self.best);
             self.cycle(&mut roaming, width, treewidth, (work / CYCLES).min(longest) + 1)?;
+            if self.scorer.graph(&self.best) > before {
+                last_gain = self.scorer.budget.work() - start;
+            }
         }
         Ok(())
     }
