@@ -71,6 +71,11 @@ impl Problem {
         }
     }
 
+    /// Whether two assignments give every maximised variable the same state.
+    pub fn agree(&self, first: &[usize], second: &[usize]) -> bool {
+        (0..self.variable_count()).all(|v| !self.maximised[v] || first[v] == second[v])
+    }
+
     /// An upper bound that takes one look at each table.
     pub fn loose_bound(&self) -> f64 {
         let peaks = self.tables.iter().map(|table| table.values[best_state(&table.values)]);

@@ -19,6 +19,8 @@ pub struct Outside {
     /// Those of the roots come last.
     starts: Vec<usize>,
     values: Buffer<f64>,
+    /// The mini-buckets whose tables are filled.
+    pub(super) is_wanted: Vec<bool>,
 }
 
 impl Outside {
@@ -47,7 +49,12 @@ impl MiniBuckets {
             used += 1;
         }
         budget.spend(100 * places.len())?;
-        Ok(Outside { places, starts, values: budget.memory.zeroed(used)? })
+        let is_wanted = self
+            .buckets
+            .iter()
+            .flat_map(|bucket| std::iter::repeat_n(bucket.is_live, bucket.members.len()))
+            .collect();
+        Ok(Outside { places, starts, values: budget.memory.zeroed(used)?, is_wanted })
     }
 
     /// Fills `outside` from the messages of the last forward pass.
@@ -60,7 +67,7 @@ impl MiniBuckets {
         temperature: f64,
         budget: &mut Budget,
     ) -> Limited<()> {
-        let Outside { places, starts, values } = outside;
+        let Outside { places, starts, values, is_wanted } = outside;
         for (mini, (_, own)) in self.minis.iter().zip(&*places) {
             if mini.grid.kept().is_empty() {
                 values[own.start] = subtract(0.0, self.values[mini.message.start]);
@@ -79,7 +86,7 @@ impl MiniBuckets {
                 |(index, tables), budget| {
                     let (map, own) = &places[index];
                     let own = (map, &later[own.start - passed..own.end - passed]);
-                    self.send_back(&self.minis[index], own, temperature, tables, budget)
+                    self.send_back(&self.minis[index], own, temperature, is_wanted, tables, budget)
                 },
             )?;
         }
@@ -92,6 +99,7 @@ impl MiniBuckets {
         mini: &MiniBucket,
         own: Term,
         temperature: f64,
+        is_wanted: &[bool],
         tables: &mut [f64],
         budget: &mut Budget,
     ) -> Limited<()> {
@@ -99,7 +107,8 @@ impl MiniBuckets {
         let mut used = 0;
         for (child, input) in self.children(mini) {
             used += input.range.len();
-            if temperature > 0.0 || self.minis[child].weight == 0.0 && mini.weight == 0.0 {
+            let is_maximum = self.minis[child].weight == 0.0 && mini.weight == 0.0;
+            if is_wanted[child] && (temperature > 0.0 || is_maximum) {
                 targets.push((&input.map, used - input.range.len()..used));
                 children.push(&self.minis[child]);
             }

@@ -49,7 +49,8 @@ impl MiniBuckets {
         self.pass(tuning, outside, None, |_| true, budget)
     }
 
-    /// As [`MiniBuckets::forward`], at a `pace` that learns from pass to pass.
+    /// As [`MiniBuckets::forward`], at a `pace` that learns from pass to pass. It cannot be the
+    /// first pass.
     pub fn descend(
         &mut self,
         tuning: Tuning,
@@ -57,7 +58,7 @@ impl MiniBuckets {
         pace: &mut Pace,
         budget: &mut Budget,
     ) -> Limited<f64> {
-        self.pass(tuning, Some(outside), Some(pace), |_| true, budget)
+        self.pass(tuning, Some(outside), Some(pace), |bucket| bucket.is_live, budget)
     }
 
     /// Takes true maxima after a pass that softened them. The order must eliminate them last.

@@ -9,6 +9,8 @@ use crate::Problem;
 use crate::limits::{Budget, Buffer, Limited, Reservation};
 use crate::table::{Grid, Map, Scope, Term, best_state, entries, offset};
 
+const LEAST_TRANSPOSED: usize = 64;
+
 /// A table of the problem or a message, within [`MiniBuckets::values`].
 #[derive(Clone, Debug)]
 pub struct Stored {
@@ -61,6 +63,8 @@ pub(super) struct Bucket {
     pub level: usize,
     /// Where its shifts and messages are.
     pub values: Range<usize>,
+    /// Whether a split or a maximum lies at or below it, so that passes change its messages.
+    pub is_live: bool,
     /// The entries of each shift; 0 unless it is split.
     pub shared: usize,
     /// The entries of all its products.
@@ -102,11 +106,17 @@ impl MiniBuckets {
         };
         let mut stored = Vec::with_capacity(problem.tables.len() + partition.groups.len());
         for table in &problem.tables {
-            stored.push(Stored { scope: table.scope.clone(), range: allot(table.values.len()) });
+            // With its axes in the order of the messages', a large table is read in long runs.
+            let mut scope = table.scope.clone();
+            if table.values.len() >= LEAST_TRANSPOSED {
+                scope.sort_by_key(|&variable| partition.buckets[variable].start);
+            }
+            stored.push(Stored { scope, range: allot(table.values.len()) });
         }
         let mut buckets = Vec::with_capacity(states.len());
         let mut minis = Vec::with_capacity(partition.groups.len());
         let mut members = vec![0..0; states.len()];
+        let mut reads_live = vec![false; states.len()];
         // Where each table and message of the partition is stored.
         let mut numbers: Vec<usize> = (0..problem.tables.len() + partition.groups.len()).collect();
         for (level, variable) in partition.levels(budget.threads() > 1) {
@@ -134,6 +144,12 @@ impl MiniBuckets {
                 let share = 1.0 / groups.len() as f64;
                 minis.push(MiniBucket { grid, inputs, sources, message, share, weight: 0.0 });
             }
+            let is_live = reads_live[variable] || groups.len() > 1 || problem.maximised[variable];
+            for &next in
+                partition.groups[groups.clone()].iter().filter_map(|group| group.kept.first())
+            {
+                reads_live[next] |= is_live;
+            }
             buckets.push(Bucket {
                 variable,
                 maximised: problem.maximised[variable],
@@ -141,13 +157,25 @@ impl MiniBuckets {
                 level,
                 values: first_value..allot(0).end,
                 shared: if groups.len() > 1 { entries(shared, states) } else { 0 },
+                is_live,
                 entries: products,
             });
         }
         drop(whole);
         let mut values = budget.memory.zeroed(used)?;
         for (table, place) in problem.tables.iter().zip(&stored) {
-            values[place.range.clone()].copy_from_slice(&table.values);
+            let copy = &mut values[place.range.clone()];
+            if place.scope == table.scope {
+                copy.copy_from_slice(&table.values);
+            } else {
+                let grid = Grid::new(None, &place.scope, states);
+                grid.eliminate(
+                    &[(&grid.map(&table.scope, states), &table.values)],
+                    0.0,
+                    copy,
+                    budget,
+                )?;
+            }
         }
         Ok(Self {
             _maps: budget.memory.reserve(partition.bytes.saturating_sub(size_of_val(&*values)))?,

@@ -92,7 +92,7 @@ impl Partition {
                 None => &problem.tables[input].scope,
             };
             inputs.sort_by_key(|&input| Reverse(entries(scope_of(input), states)));
-            if matches!(capacity, Capacity::Entries(_)) && std::env::var_os("NOREV").is_none() {
+            if matches!(capacity, Capacity::Entries(_)) {
                 inputs.reverse();
             }
             for &input in &inputs {

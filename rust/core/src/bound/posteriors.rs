@@ -10,6 +10,7 @@ impl MiniBuckets {
     /// split or maximised, and a forward pass must have found the problem possible.
     pub fn posteriors(&self, wanted: &[bool], budget: &mut Budget) -> Limited<Vec<Vec<f64>>> {
         let mut outside = self.outside(budget)?;
+        outside.is_wanted.fill(true);
         self.backward(&mut outside, 1.0, budget)?;
         let mut posteriors = vec![Vec::new(); self.states.len()];
         for bucket in self.buckets.iter().filter(|bucket| wanted[bucket.variable]) {

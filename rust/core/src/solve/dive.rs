@@ -76,6 +76,15 @@ impl Open {
             .best
             .into_iter()
             .for_each(|best| standing.offer(Solution { is_exact: false, ..best }));
-        ended.map(drop)
+        ended?;
+        // Fixing the query may make a sum narrow, where the tables hold zeros or functions.
+        let Some(best) = standing.assignment().filter(|_| !self.is_dive) else { return Ok(()) };
+        let all = Restriction::nearby(1.0, &self.problem, best, &mut SmallRng::seed_from_u64(0));
+        if all.0.is_empty() {
+            return Ok(());
+        }
+        let mut open = self.for_dive(self.problem.clone());
+        open.last_work = effort;
+        Part::dive(open, all, 0, standing, run).map(drop)
     }
 }

@@ -32,7 +32,9 @@ pub(super) struct Open {
     /// The rounds in a row whose dives found nothing better.
     pub idle_dives: u32,
     pub order: Option<Order>,
+    /// That of this round, and that of the last.
     pub shape: Option<Shape>,
+    pub last_shape: Option<Shape>,
     pub join_tree: JoinTree,
 }
 
@@ -110,6 +112,13 @@ impl Open {
         Ok(Plan { order, partition, is_last })
     }
 
+    pub fn order_effort(&self, run: &Run) -> u64 {
+        match run.options.ibound {
+            Some(_) => ONLY_ORDER_EFFORT,
+            None => (self.last_work as f64 * run.options.strategy.order_share) as u64,
+        }
+    }
+
     /// The caller's order, or the best found with a part of the last round's work.
     fn order(&mut self, run: &mut Run) -> Limited<Order> {
         let Problem { states, maximised, .. } = &self.problem;
@@ -119,10 +128,7 @@ impl Open {
             variables.sort_by_key(|&variable| (maximised[variable], ranks[variable]));
             return Order::new(variables, &graph, states, &mut run.budget);
         }
-        let effort = match run.options.ibound {
-            Some(_) => ONLY_ORDER_EFFORT,
-            None => (self.last_work as f64 * run.options.strategy.order_share) as u64,
-        };
+        let effort = self.order_effort(run);
         let seed = run.options.seed.wrapping_add(self.rounds);
         let order = Order::find(&graph, states, maximised, effort, seed, &mut run.budget)?;
         Ok(self.order.take().filter(|old| old.tree.entries < order.tree.entries).unwrap_or(order))

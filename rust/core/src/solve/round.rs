@@ -32,17 +32,17 @@ impl Open {
             unconstrained::solve(&self.problem, self.ranks.as_deref(), standing, run)?;
             return Ok(None);
         }
-        let started = run.budget.work();
-        let plan = self.plan(run)?;
-        // A search that no later round will replace may take any time.
-        let may_be_long = plan.is_last && !plan.partition.is_exact();
-        if may_be_long
-            || plan.partition.product_entries >= run.options.strategy.threaded_entries
-            || self.last_work > 100 * run.options.strategy.threaded_entries as u64
-        {
-            return run.threaded(|run| self.carry_out(plan, started, standing, run));
-        }
-        self.carry_out(plan, started, standing, run)
+        let least = run.options.strategy.threaded_entries;
+        let is_long = self.last_work >= 50 * least as u64;
+        let round = |run: &mut Run| {
+            let started = run.budget.work();
+            let plan = self.plan(run)?;
+            // A search that no later round will replace may take any time.
+            let may_be_long = plan.is_last && !plan.partition.is_exact();
+            let is_large = may_be_long || plan.partition.product_entries >= least;
+            run.threaded(is_large, |run| self.carry_out(plan, started, standing, run))
+        };
+        run.threaded(is_long, round)
     }
 
     fn carry_out(
@@ -58,7 +58,7 @@ impl Open {
         if !is_exact && let Some(hint) = self.hint.take() {
             let shape = self.shape(run)?;
             if is_affordable(&shape, self.last_work, run) {
-                standing.offer(Sums::new(&self.problem, &shape).solution(hint, &mut run.budget)?);
+                self.evaluate(hint, &shape, standing, run)?;
             }
             self.shape = Some(shape);
         }
@@ -129,7 +129,8 @@ impl Open {
         if !self.is_over(&bound, standing, run) {
             self.entries = self.entries.saturating_mul(strategy.growth);
         }
-        (self.order, self.shape) = (Some(order), Some(shape));
+        (self.order, self.shape) = (Some(order), None);
+        self.last_shape = Some(shape);
         self.last_work = run.budget.work() - started;
         Ok(deletion(&bound, standing, run)
             .filter(|kept| kept.share(&self.problem) >= strategy.least_deletion))
@@ -151,12 +152,18 @@ impl Open {
         }
     }
 
+    /// The sums' shape. One that is costly gets a new search for an order as the rounds grow.
     pub(super) fn shape(&mut self, run: &mut Run) -> Limited<Shape> {
-        let find = |run: &mut Run| Shape::new(&self.problem, &mut run.budget);
-        let shape = self
-            .shape
-            .take()
-            .map_or_else(|| run.timed(|stats| &mut stats.order_seconds, find), Ok)?;
+        let effort = self.order_effort(run);
+        let find = |run: &mut Run| Shape::new(&self.problem, effort, self.rounds, &mut run.budget);
+        let shape = match (self.shape.take(), self.last_shape.take()) {
+            (Some(shape), _) => shape,
+            (None, Some(old)) if old.entries < effort as f64 => old,
+            (None, old) => {
+                let new = run.timed(|stats| &mut stats.order_seconds, find)?;
+                old.filter(|old| old.entries < new.entries).unwrap_or(new)
+            }
+        };
         run.stats.sum_width = run.stats.sum_width.max(shape.width);
         Ok(shape)
     }
@@ -176,9 +183,7 @@ impl Open {
         standing: &mut Standing,
         run: &mut Run,
     ) -> Limited<()> {
-        standing.offer(
-            Sums::new(&self.problem, shape).solution(bound.buckets.greedy(), &mut run.budget)?,
-        );
+        self.evaluate(bound.buckets.greedy(), shape, standing, run)?;
         self.complete_sum(shape, standing, run)?;
         self.log("greedy", standing, run);
         if let Some(regrets) = bound.regrets.as_ref().filter(|_| run.options.uses(Technique::Dives))
@@ -196,10 +201,29 @@ impl Open {
 
     /// Evaluates the best assignment in full, if only a part of its sum is known.
     fn complete_sum(&self, shape: &Shape, standing: &mut Standing, run: &mut Run) -> Limited<()> {
-        if let Some(best) = standing.best.clone().filter(|best| !best.is_exact) {
-            standing
-                .offer(Sums::new(&self.problem, shape).solution(best.assignment, &mut run.budget)?);
+        match standing.best.clone().filter(|best| !best.is_exact) {
+            Some(best) => self.evaluate(best.assignment, shape, standing, run),
+            None => Ok(()),
         }
+    }
+
+    fn evaluate(
+        &self,
+        assignment: Vec<usize>,
+        shape: &Shape,
+        standing: &mut Standing,
+        run: &mut Run,
+    ) -> Limited<()> {
+        if standing
+            .best
+            .as_ref()
+            .is_some_and(|best| best.is_exact && self.problem.agree(&best.assignment, &assignment))
+        {
+            return Ok(());
+        }
+        let sum =
+            |run: &mut Run| Sums::new(&self.problem, shape).solution(assignment, &mut run.budget);
+        standing.offer(run.timed(|stats| &mut stats.search_seconds, sum)?);
         run.report(standing.bounds())
     }
 

@@ -86,14 +86,21 @@ impl<'a> Run<'a> {
         result
     }
 
-    /// Runs `work` in the pool of threads, if there may be one, so that it can share out jobs.
-    pub fn threaded<T: Send>(&mut self, work: impl FnOnce(&mut Self) -> T + Send) -> T {
+    /// Runs `work` in the pool of threads, if that is worth it and allowed, so that it can share out jobs.
+    pub fn threaded<T: Send>(
+        &mut self,
+        is_worth_it: bool,
+        work: impl FnOnce(&mut Self) -> T + Send,
+    ) -> T {
         /// Dives and reductions nest, and a pool's threads have small stacks by default.
         const STACK_BYTES: usize = 16 << 20;
+        if !is_worth_it || self.budget.threads() > 1 {
+            return work(self);
+        }
         let start = || {
             let threads = self.options.thread_count();
             let builder = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
-            (threads > 1 && self.budget.threads() == 1).then(|| builder.build().ok())?
+            (threads > 1).then(|| builder.build().ok())?
         };
         let Some(pool) = self.pool.take().or_else(start) else { return work(self) };
         let (stop, (sender, receiver)) = (self.budget.stop, mpsc::channel());

@@ -153,7 +153,7 @@ impl Tree {
         standing.tighten(bound);
         run.report(standing.bounds())?;
         if needs_sums && self.shape.is_none() {
-            let find = |run: &mut Run| Shape::new(problem, &mut run.budget);
+            let find = |run: &mut Run| Shape::new(problem, ORDER_EFFORT, 0, &mut run.budget);
             self.shape = Some(run.timed(|stats| &mut stats.order_seconds, find)?);
         }
         let mut sums = None;

@@ -7,6 +7,11 @@ use super::min_fill::min_fill;
 use super::{Graph, PseudoTree};
 use crate::limits::{Budget, Limited};
 
+/// The noise of min-fill, attempt by attempt.
+const NOISES: [f32; 3] = [0.0, 0.3, 1.0];
+/// The most attempts that threads share out at once.
+const LARGEST_BATCH: u64 = 16;
+
 /// An order in which to eliminate all variables, with the tree that it gives.
 #[derive(Clone, Debug)]
 pub struct Order {
@@ -44,28 +49,37 @@ impl Order {
         seed: u64,
         budget: &mut Budget,
     ) -> Limited<Self> {
-        let mut random = SmallRng::seed_from_u64(seed);
-        let started = budget.work();
-        let first = min_fill(graph, states, late, 0.0, &mut random, budget)?;
-        let mut best = Self::new(first, graph, states, budget)?;
-        for attempt in 1.. {
-            let spent = budget.work() - started;
-            if spent + spent / attempt >= effort.min((best.tree.entries / 2.0) as u64) {
-                break;
-            }
-            let variables = match attempt {
+        let attempt = |number: u64, budget: &mut Budget| {
+            let mut random = SmallRng::seed_from_u64(seed.wrapping_add(number << 32));
+            let variables = match number {
                 1 => sweep(graph, late),
                 _ => {
-                    let noise = [0.0, 0.3, 1.0][attempt as usize % 3];
-                    min_fill(graph, states, late, noise, &mut random, budget)?
+                    min_fill(graph, states, late, NOISES[number as usize % 3], &mut random, budget)?
                 }
             };
-            let order = Self::new(variables, graph, states, budget)?;
-            if order.tree.entries < best.tree.entries {
-                best = order;
+            Self::new(variables, graph, states, budget)
+        };
+        let started = budget.work();
+        let (mut best, mut tried) = (attempt(0, budget)?, 1);
+        loop {
+            let spent = budget.work() - started;
+            let each = (spent / tried).max(1);
+            let affordable =
+                effort.min((best.tree.entries / 2.0) as u64).saturating_sub(spent) / each;
+            let mut batch = vec![None; affordable.min(tried).min(LARGEST_BATCH) as usize];
+            if batch.is_empty() || spent == 0 {
+                return Ok(best);
+            }
+            budget.each((tried..).zip(&mut batch), each as usize, |(number, order), budget| {
+                attempt(number, budget).map(|found| *order = Some(found))
+            })?;
+            tried += batch.len() as u64;
+            for order in batch.into_iter().flatten() {
+                if order.tree.entries < best.tree.entries {
+                    best = order;
+                }
             }
         }
-        Ok(best)
     }
 }
 

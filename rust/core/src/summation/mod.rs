@@ -12,9 +12,6 @@ use crate::table::IMPOSSIBLE;
 use crate::{Problem, Solution};
 use plan::Plan;
 
-/// The most work to spend on finding an order for the sums.
-const ORDER_EFFORT: u64 = 20_000_000;
-
 /// The shapes of all sums of a problem.
 #[derive(Clone, Debug)]
 pub struct Shape {
@@ -37,12 +34,11 @@ struct Component {
 }
 
 impl Shape {
-    /// Finds the components, and an order for each.
-    pub fn new(problem: &Problem, budget: &mut Budget) -> Limited<Self> {
+    /// Finds the components, and with up to `effort` an order for each.
+    pub fn new(problem: &Problem, effort: u64, seed: u64, budget: &mut Budget) -> Limited<Self> {
         let is_summed = |variable: usize| !problem.maximised[variable];
         let graph = Graph::among(problem, is_summed);
-        let order =
-            Order::find(&graph, &problem.states, &problem.maximised, ORDER_EFFORT, 0, budget)?;
+        let order = Order::find(&graph, &problem.states, &problem.maximised, effort, seed, budget)?;
         let mut components: Vec<Component> = Vec::new();
         let mut component_of = vec![usize::MAX; problem.variable_count()];
         for &variable in order.variables.iter().rev().filter(|&&variable| is_summed(variable)) {
