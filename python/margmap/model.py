@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from math import inf
@@ -116,8 +117,9 @@ class Model:
                 return solving.total(self._core, self._names, both, options)
         except ImpossibleEvidence:
             pass
-        # This raises if the evidence is to blame, and not the assignment.
-        solving.total(self._core, self._names, known, options)
+        # This raises if the evidence is to blame. Any one assignment clears it, whatever the gap.
+        hasty = {**solving.limits_in(options), "gap": sys.float_info.max}
+        solving.solve(self._core, self._names, self._names.unobserved(known), known, hasty)
         return -inf
 
     def marginals(

@@ -155,11 +155,18 @@ def _draw(graph: Any, labels: dict[Any, str], roles: dict[Any, str], ax: Axes | 
             x, y, labels[node], ha="center", va="center", size=8, bbox=box, parse_math=False
         )
         boxes[node] = text.get_bbox_patch()
-    for *way, head in routes:
-        ax.plot(*zip(*map(places.get, way), strict=True), color=GREY, linewidth=1, zorder=2)
+    for tail, *bends, head in routes:
+        # It passes each layer straight down, beside the boxes.
+        way = [
+            (x, y + side * height)
+            for x, y in map(places.__getitem__, bends)
+            for side in (-0.25, 0.25)
+        ]
+        way.insert(0, places[tail])
+        ax.plot(*zip(*way, strict=True), color=GREY, linewidth=1, zorder=2)
         style = "-|>" if graph.is_directed() else "-"
         arrow = {"arrowstyle": style, "color": GREY, "shrinkA": 0, "patchB": boxes[head]}
-        ax.annotate("", places[head], places[way[-1]], arrowprops=arrow, zorder=2, in_layout=False)
+        ax.annotate("", places[head], way[-1], arrowprops=arrow, zorder=2, in_layout=False)
     ax.set(xlim=(0, width), ylim=(height * (len(layers) - 0.5), -height / 2))
     ax.set_axis_off()
     _legend(ax, {role: FILLS[role] for role in FILLS if role in set(roles.values()) - {"other"}})

@@ -18,6 +18,10 @@ def check_options(given: Mapping[str, Any], declared: type[Limits] = Options) ->
         raise InvalidInput(f"there is no option {name!r}; {hint}")
 
 
+def limits_in(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in Limits.__annotations__}
+
+
 def solve(
     core: _core.Model,
     names: Names,
@@ -44,7 +48,6 @@ def solve(
         run = partial(cluster.marginal_map, client)
     outcome, exception = run(core, query, findings, keywords, report)
 
-    limits = {name: value for name, value in keywords.items() if name in Limits.__annotations__}
     states = outcome["assignment"]
     result = Result(
         assignment=None if states is None else names.assignment(query, states),
@@ -55,7 +58,7 @@ def solve(
         ranking=[Ranked(names.assignment(query, each), v) for each, v in outcome["ranking"]],
         trace=list(map(Progress._make, outcome["trace"])),
         stats=Stats(outcome["stats"]),
-        _sum_evidence=partial(total, core, names, findings, limits),
+        _sum_evidence=partial(total, core, names, findings, limits_in(options)),
     )
     if exception is not None:
         vars(exception)["result"] = result

@@ -197,6 +197,11 @@ def test_a_limit_is_a_status_where_there_is_one_and_otherwise_an_error(lattice):
             ask(time_limit=0.1, memory_limit="64M")
 
 
+def test_an_impossible_assignment_is_scored_without_the_whole_sum(lattice):
+    model = mm.Model([2] * 1600, [*lattice(40).factors, ([0], [0, 1])])
+    assert model.log_value({0: 0}, {1: 1}, time_limit=30) == -math.inf
+
+
 def test_names_stay_text_in_a_terminal_and_a_notebook():
     model = mm.Model({"<b>\x1b[2J": ["<i>"]}, [])
     for answer in (model.mpe(), model.marginals()):

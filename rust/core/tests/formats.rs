@@ -1,4 +1,4 @@
-//! Inputs on which the fuzzers once found a fault.
+//! Inputs on which a fuzzer found a fault. The Python tests cover the formats as a whole.
 
 use std::path::Path;
 

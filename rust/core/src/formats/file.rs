@@ -20,6 +20,7 @@ const ANY_RATIO_BYTES: usize = 128 << 20;
 const MAX_RATIO: usize = 100;
 /// The limits and Ctrl-C are checked after each piece of this size.
 const PIECE_BYTES: u64 = 4 << 20;
+const MAX_MESSAGE_CHARACTERS: usize = 600;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Runs `parser` on the text of a file, and adds the file and the line to its fault.
@@ -29,7 +30,13 @@ pub fn parse<T>(bytes: &[u8], path: &Path, parser: impl FnOnce(&str) -> Parsed<T
     let locate = |fault: Fault| Error::Format {
         path: path.into(),
         line: fault.offset.map(|offset| line_number(&text.as_bytes()[..offset])),
-        cause: fault.cause,
+        // The cause may quote the file, which is not to fill or command a terminal.
+        cause: fault
+            .cause
+            .chars()
+            .filter(|c| !c.is_control())
+            .take(MAX_MESSAGE_CHARACTERS)
+            .collect(),
     };
     if malformed {
         let offset = text.find(char::REPLACEMENT_CHARACTER);

@@ -65,7 +65,7 @@ pub fn parse<'a>(text: &'a str, root: &str, stop: &Stop) -> Parsed<Element<'a>> 
         }
         let offset = reader.buffer_position() as usize;
         let fault = |cause: &dyn ToString| Fault::at(offset, cause.to_string());
-        let event = reader.read_event().map_err(|cause| fault(&cause))?;
+        let event = reader.read_event().map_err(|error| fault(&explain(&error)))?;
         let source = &text[offset..reader.buffer_position() as usize];
         let mut keep = |text: Cow<'a, str>| open.pieces.push(Name { offset, text });
         match event {
@@ -97,6 +97,11 @@ pub fn parse<'a>(text: &'a str, root: &str, stop: &Stop) -> Parsed<Element<'a>> 
         [] => Err(Fault::whole(format!("expected XML with the root <{root}>, found no element"))),
         [.., last] => Err(last.fault(&format!("stands where one <{root}> is expected"))),
     }
+}
+
+/// The library names only the kind of an error, and leaves the particulars to its source.
+fn explain(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), |source| format!("{error}: {source}"))
 }
 
 impl<'a> Element<'a> {
