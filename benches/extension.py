@@ -36,7 +36,9 @@ GENERATED: list[tuple[str, Callable[[], Problem], int | None]] = [
 @click.option("--strengthened/--printed", default=True)
 @click.option("--time-limit", default=60.0)
 @click.option("--only", default="", help="Only the instances whose name contains this.")
-def main(files: list[str], methods: list[str], strengthened: bool, time_limit: float, only: str) -> None:
+def main(
+    files: list[str], methods: list[str], strengthened: bool, time_limit: float, only: str
+) -> None:
     print("instance\tl_max\tload s\tmethod\tseconds\tstatus\tweight\tbound\tpeak MB so far")
     for name, load, limit in [(file, partial(read, file), None) for file in files] or GENERATED:
         if only in name:

@@ -144,7 +144,8 @@ def test_a_graph_knows_its_separators_components_and_lengths():
         ({"edges": [[0, 1], [1, 2]]}, "not maximal"),
         ({"edges": [[1, 2], [2, 3], [3, 4]]}, "counted from 0"),
         ({"n": 10**12}, "may have 200000 vertices"),
-        ({"k": "two"}, "line 1"),
+        ({"k": "two"}, "expected a number at line 1"),
+        ({"k": 2.5}, "expected a whole number"),
         ({"weights": [[0, 2, [3], 1]]}, "not a minimal separator of 0 and 2"),
         ({"weights": [[0, 2, [1], 1], [2, 0, [1], 1]]}, "two weights"),
     ],
@@ -175,7 +176,7 @@ def test_a_problem_survives_a_file_and_a_pickle(tmp_path):
 
 
 def test_the_command_prints_the_result(tmp_path):
-    (path := tmp_path / "path.json").write_text(json.dumps(PATH))
+    (path := tmp_path / "path.json").write_text(json.dumps(PATH | {"n": 4.0}))
     printed = json.loads(CliRunner().invoke(main, ["extend", str(path), "--json"]).stdout)
     assert (printed["weight"], printed["edges"]) == (4, [[0, 2], [0, 3]])
     assert (printed["status"], printed["upper_bound"]) == ("optimal", 4)

@@ -193,6 +193,21 @@ def test_a_column_that_is_not_categories_is_named_with_the_remedies(houses, cell
 
 
 @pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["low", "Low", "high"], "'Low' and 'low'"),
+        (["low", "low.", "high"], "'low' and 'low.'"),
+        (["1.5", "1.50", "2"], "'1.5' and '1.50'"),
+        (["1", "2", "NA"], "'NA' among numbers"),
+        (["a", "b", "Total"], "last row"),
+    ],
+)
+def test_values_that_may_be_slips_are_kept_with_a_warning(cells, message):
+    with pytest.warns(mm.DoubtfulValues, match=message):
+        assert len(mm.learn({"x": cells}).states["x"]) == 3
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"treewidth": -1}, "treewidth"),

@@ -6,6 +6,7 @@ from typing import Any
 from margmap._core import __version__
 from margmap.errors import (
     ClusterError,
+    DoubtfulValues,
     FileError,
     ImpossibleEvidence,
     InvalidInput,
@@ -20,6 +21,7 @@ from margmap.result import Progress, Ranked, Result, Stats, Status
 
 __all__ = [
     "ClusterError",
+    "DoubtfulValues",
     "FileError",
     "ImpossibleEvidence",
     "InvalidInput",

@@ -27,3 +27,7 @@ class ClusterError(MargmapError):
 
 class NamesLost(UserWarning):
     """A model was written in a format that keeps no names."""
+
+
+class DoubtfulValues(UserWarning):
+    """A table has values that were taken as written but may be slips, such as `low` and `Low`."""

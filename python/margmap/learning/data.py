@@ -1,13 +1,16 @@
 """Checking that a table's columns are categories, and handing them to the extension module."""
 
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from margmap.errors import InvalidInput
+from margmap.errors import DoubtfulValues, InvalidInput
 from margmap.names import Labels
 from margmap.tables import MISSING, Table
 
@@ -16,6 +19,8 @@ MAX_WHOLE_NUMBERS = 200
 FEW_STATES = 20
 """A column with no more values than this is taken for categories, unless no value repeats."""
 FEW_ROWS = 10
+GAP_SPELLINGS = re.compile(r"n/?a|nan|null|none|-+|\.|#.+", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 def without(table: Table, dropped: Iterable[Any]) -> Table:
@@ -55,12 +60,13 @@ def columns_of(table: Table, max_states: int | None = None) -> list[tuple[int, N
         if (fault := _fault(states, codes, max_states))
     ]
     if faults:
-        more = f"; and {len(faults) - 5} more columns" if len(faults) > 5 else ""
         raise InvalidInput(
-            f"{'; '.join(faults[:5])}{more}. Leave such a column out (drop=, --drop), group its "
-            "values into a few bins (pandas.qcut), or, if they are categories, allow that many "
-            "(max_states=, --max-states)"
+            f"{_first_few(faults)}. Leave such a column out (drop=, --drop), group its values into "
+            "a few bins (pandas.qcut), or, if they are categories, allow that many (max_states=, "
+            "--max-states)"
         )
+    if doubts := list(_doubts(table)):
+        warnings.warn(_first_few(doubts), DoubtfulValues, stacklevel=3)
     return [(len(states) or 1, codes) for states, codes in zip(table.states, columns, strict=True)]
 
 
@@ -83,10 +89,41 @@ def _fault(states: Sequence[Any], codes: NDArray[np.int32], max_states: int | No
     return f"has {count} values, more than {MAX_STATES}" if count > MAX_STATES else None
 
 
+def _doubts(table: Table) -> Iterator[str]:
+    """The values that are taken as written, but may be slips."""
+    for name, states, codes in zip(table.names, table.states, table.codes.T, strict=True):
+        texts = [state for state in states if isinstance(state, str)]
+        spellings: dict[Any, str] = {}
+        for text in texts:
+            folded = unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".")
+            # One-letter codes and genotypes such as Aa differ by case on purpose.
+            key = _number(folded) or (folded if len(folded) > 2 else text)
+            if (other := spellings.setdefault(key, text)) != text:
+                yield f"column {name!r} has {other!r} and {text!r}, which count as two categories"
+        words = [text for text in texts if _number(text) is None]
+        if 0 < len(words) < len(states) and all(map(GAP_SPELLINGS.fullmatch, words)):
+            yield (
+                f"column {name!r} has {words[0]!r} among numbers, which counts as a category "
+                "unless it is listed as missing (missing=, --missing)"
+            )
+        last = states[codes[-1]] if texts and codes[-1] != MISSING else None
+        if isinstance(last, str) and TOTAL.fullmatch(last) and (codes == codes[-1]).sum() == 1:
+            yield f"the last row has {last!r} in column {name!r}: remove it if it holds totals"
+
+
+def _first_few(remarks: list[str]) -> str:
+    return "; ".join(remarks[:5]) + (f"; and {len(remarks) - 5} more" if len(remarks) > 5 else "")
+
+
 def _numbers(states: Sequence[Any]) -> list[float]:
     """The states as numbers, if nearly all are: a few may be texts such as NA."""
-    numbers = []
-    for state in states[:MAX_STATES]:
-        with suppress(TypeError, ValueError, OverflowError):
-            numbers.append(float(state.replace(",", ".") if isinstance(state, str) else state))
-    return numbers if len(numbers) >= 0.9 * len(states[:MAX_STATES]) else []
+    parsed = list(map(_number, states[:MAX_STATES]))
+    numbers = [number for number in parsed if number is not None]
+    return numbers if len(numbers) >= 0.9 * len(parsed) else []
+
+
+def _number(state: Any) -> float | None:
+    with suppress(TypeError, ValueError, OverflowError):
+        number = float(state.replace(",", ".") if isinstance(state, str) else state)
+        return number if number == number else None
+    return None

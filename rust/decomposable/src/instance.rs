@@ -9,27 +9,47 @@ use smallvec::SmallVec;
 
 use crate::{Problem, Skeleton};
 
-/// The fields of a file. Any others are passed over.
+/// The fields of a file, with vertices of type `V`. Any others are passed over.
 #[derive(Deserialize, Serialize)]
 #[serde(expecting = "an object with n, k, edges and weights")]
-struct Instance {
-    n: usize,
-    k: usize,
-    edges: Vec<(usize, usize)>,
+struct Instance<V> {
+    n: V,
+    k: V,
+    edges: Vec<(V, V)>,
     /// `(u, v, S, w)` for each edge of interest u-v due to separator S.
-    weights: Vec<(usize, usize, SmallVec<[usize; 2]>, f64)>,
+    weights: Vec<(V, V, SmallVec<[V; 2]>, f64)>,
+}
+
+/// A whole number, which NumPy and spreadsheets may write with a decimal point.
+#[derive(Deserialize)]
+#[serde(try_from = "f64")]
+struct Whole(usize);
+
+impl TryFrom<f64> for Whole {
+    type Error = String;
+
+    fn try_from(number: f64) -> std::result::Result<Self, String> {
+        let whole = (number >= 0.0 && number.fract() == 0.0).then_some(Self(number as usize));
+        whole.ok_or_else(|| format!("expected a whole number from 0 up, not {number},"))
+    }
 }
 
 impl Problem {
     /// Reads and checks an object with the fields `n`, `k`, `edges` and `weights`.
     pub fn from_json(text: &str, stop: &Stop) -> Result<Self> {
-        let Instance { n, k, edges, weights } =
+        let explain = |error: serde_json::Error| match error.is_data() {
+            true => error.to_string().replace("f64", "a number"),
+            false => format!("it is not valid JSON: {error}"),
+        };
+        let Instance::<Whole> { n, k, edges, weights } =
             serde_json::from_reader(BufReader::new(Stoppable(text.as_bytes(), stop)))
-                .map_err(|error| Error::Invalid(error.to_string()))?;
-        let mut problem = Self::new(Skeleton::new(n, k, &edges)?, weights.len());
+                .map_err(|error| Error::Invalid(explain(error)))?;
+        let edges = Vec::from_iter(edges.iter().map(|(u, v)| (u.0, v.0)));
+        let mut problem = Self::new(Skeleton::new(n.0, k.0, &edges)?, weights.len());
         for (index, (u, v, members, weight)) in weights.into_iter().enumerate() {
             require!(index % 4096 > 0 || stop.check().is_ok(), "reading was stopped");
-            problem.insert(problem.skeleton().candidate(u, v, &members)?, weight)?;
+            let members = SmallVec::<[usize; 8]>::from_iter(members.iter().map(|member| member.0));
+            problem.insert(problem.skeleton().candidate(u.0, v.0, &members)?, weight)?;
         }
         Ok(problem)
     }

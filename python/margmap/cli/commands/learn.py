@@ -3,6 +3,7 @@
 import csv
 import json
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ def command(table: str, out: str, as_json: bool, **given: Any) -> None:
     """Learn a model that is quick to query from a table of categories."""
     started = time.perf_counter()
     _check_destination(out)
+    warnings.showwarning = lambda message, *_: click.echo(f"Warning: {message}", err=True)
     options = {name: value for name, value in given.items() if value not in (None, ())}
     options["drop"] = [name.strip() for row in csv.reader(given["drop"]) for name in row]
     if "start" in options:

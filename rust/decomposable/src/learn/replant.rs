@@ -18,6 +18,8 @@ const LENGTHS: [usize; 8] = [usize::MAX, 16, 11, 8, 6, 5, 4, 3];
 
 /// The most nanoseconds of the programme on one window.
 const WINDOW_WORK: usize = 1_000_000;
+/// The programme takes about 250 bytes for each edge of interest.
+const MAX_EDGES: usize = 1_000_000;
 
 /// Some of the columns, numbered by their places, whose graph is being changed.
 pub(super) struct Plot<'a, 'run> {
@@ -131,7 +133,7 @@ impl Plot<'_, '_> {
     /// The best extension under the longest length limit that `work` affords, or else greedy's.
     fn extend(&mut self, skeleton: &Skeleton, work: usize) -> Limited<Vec<Candidate>> {
         let most_edges = work / (300 + self.scorer.typical_work(skeleton.k() + 1));
-        let mut tried = most_edges + 1;
+        let mut tried = most_edges.min(MAX_EDGES) + 1;
         for length in LENGTHS {
             let edges = Vec::from_iter(skeleton.candidates(length).take(tried));
             self.scorer.budget.spend(10 * edges.len())?;
