@@ -3,6 +3,7 @@
 mod dive;
 mod explore;
 mod join_graph;
+mod join_tree;
 mod open;
 mod options;
 mod outcome;

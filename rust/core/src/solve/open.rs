@@ -1,7 +1,7 @@
 //! A part that is not solved yet, and how large its next bound may be.
 
+use super::join_tree::JoinTree;
 use super::run::Run;
-use super::unconstrained::Tree;
 use crate::Problem;
 use crate::bound::{Capacity, Partition};
 use crate::limits::Limited;
@@ -31,23 +31,10 @@ pub(super) struct Open {
     pub is_dive: bool,
     /// The rounds in a row whose dives found nothing better.
     pub idle_dives: u32,
+    /// The best so far, of which each round tries to find better.
     pub order: Option<Order>,
-    /// That of this round, and that of the last.
     pub shape: Option<Shape>,
-    pub last_shape: Option<Shape>,
     pub join_tree: JoinTree,
-}
-
-/// What is known about the exact join tree of an unconstrained order.
-#[derive(Default)]
-pub(super) enum JoinTree {
-    #[default]
-    Unknown,
-    /// Too costly so far, along this order.
-    Costly(Order),
-    /// It gave the better bound.
-    Better(Tree),
-    Worse,
 }
 
 /// The mini-buckets of a round.
@@ -112,7 +99,22 @@ impl Open {
         Ok(Plan { order, partition, is_last })
     }
 
-    pub fn order_effort(&self, run: &Run) -> u64 {
+    /// The shape of the sums. One that is costly gets a new search for an order in each round.
+    pub fn shape(&mut self, run: &mut Run) -> Limited<Shape> {
+        let effort = self.order_effort(run);
+        let find = |run: &mut Run| Shape::new(&self.problem, effort, self.rounds, &mut run.budget);
+        let shape = match self.shape.take() {
+            Some(old) if old.entries < effort as f64 => old,
+            old => {
+                let new = run.timed(|stats| &mut stats.order_seconds, find)?;
+                old.filter(|old| old.entries < new.entries).unwrap_or(new)
+            }
+        };
+        run.stats.sum_width = run.stats.sum_width.max(shape.width);
+        Ok(shape)
+    }
+
+    fn order_effort(&self, run: &Run) -> u64 {
         match run.options.ibound {
             Some(_) => ONLY_ORDER_EFFORT,
             None => (self.last_work as f64 * run.options.strategy.order_share) as u64,
@@ -131,7 +133,7 @@ impl Open {
         let effort = self.order_effort(run);
         let seed = run.options.seed.wrapping_add(self.rounds);
         let order = Order::find(&graph, states, maximised, effort, seed, &mut run.budget)?;
-        Ok(self.order.take().filter(|old| old.tree.entries < order.tree.entries).unwrap_or(order))
+        Ok(order.or(self.order.take()))
     }
 
     fn partition(&self, order: &Order, run: &mut Run) -> Limited<(Partition, bool)> {

@@ -95,10 +95,10 @@ pub struct Stats {
     pub cache_bytes: usize,
     /// The most bytes charged to the memory limit at once.
     pub peak_bytes: usize,
-    /// The induced width of the last constrained order.
+    /// The largest induced width of an order that a bound followed.
     pub width: usize,
-    /// That order's width among the summed variables, once the query is fixed.
+    /// The largest width among the summed variables, once the query is fixed.
     pub sum_width: usize,
-    /// The most variables in a mini-bucket of the last bound.
+    /// The most variables in a mini-bucket of any bound.
     pub ibound: usize,
 }

@@ -68,6 +68,10 @@ impl<'a> Run<'a> {
         }
     }
 
+    pub fn has_assignment(&self) -> bool {
+        self.known.lower > IMPOSSIBLE
+    }
+
     pub fn rules(&self) -> Rules {
         let (small_table, functions) =
             (self.options.strategy.presolve_entries, self.options.uses(Technique::Functions));

@@ -12,6 +12,7 @@ const LAST_TEMPERATURE: f64 = 0.15;
 const COOLING: (f64, f64) = (0.93, 0.6);
 /// A pass is also slow if it closes less than this share of the gap.
 const LEAST_SHARE_OF_GAP: f64 = 0.02;
+const URGENT_WORK: u64 = 50_000_000;
 
 pub(super) struct Bound {
     pub buckets: MiniBuckets,
@@ -56,6 +57,9 @@ fn anneal(
     standing: &Standing,
     run: &mut Run,
 ) -> Limited<()> {
+    // On a large model, a first assignment is wanted sooner than all passes would allow.
+    let is_urgent = round == 1 && !run.has_assignment();
+    let end = if is_urgent { run.budget.work() + URGENT_WORK } else { u64::MAX };
     let (strategy, budget) = (&run.options.strategy, &mut run.budget);
     let mut pace = Pace::new(buckets, budget)?;
     let mut tuning = Tuning { temperature: FIRST_TEMPERATURE, shift_step: 1.0, weight_step: 1.0 };
@@ -66,7 +70,7 @@ fn anneal(
     };
     let mut was_slow = false;
     for _ in 0..strategy.first_passes + strategy.more_passes * (round - 1) {
-        if bound <= standing.to_beat() {
+        if bound <= standing.to_beat() || budget.work() > end {
             break;
         }
         buckets.backward(outside, tuning.temperature, budget)?;

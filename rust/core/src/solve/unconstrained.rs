@@ -138,9 +138,9 @@ impl Tree {
         standing: &mut Standing,
         run: &mut Run,
     ) -> Limited<()> {
-        run.stats.width = self.order.tree.width;
+        run.stats.width = run.stats.width.max(self.order.tree.width);
         let (order, partition) = self.partition(problem, size, &mut run.budget)?;
-        run.stats.ibound = partition.ibound;
+        run.stats.ibound = run.stats.ibound.max(partition.ibound);
         let needs_sums = !partition.is_exact() || algorithm == Algorithm::Bbbtd;
         let buckets = run.timed(
             |stats| &mut stats.heuristic_seconds,

@@ -37,6 +37,11 @@ impl Order {
         Ok(Self { variables, positions, tree })
     }
 
+    /// This order, or `other` if that has smaller tables.
+    pub fn or(self, other: Option<Self>) -> Self {
+        other.filter(|other| other.tree.entries < self.tree.entries).unwrap_or(self)
+    }
+
     /// The order with the smallest tables among several that put the `late` variables last.
     ///
     /// It tries once, then goes on until it has spent `effort`, or a fraction of what eliminating
@@ -74,11 +79,7 @@ impl Order {
                 attempt(number, budget).map(|found| *order = Some(found))
             })?;
             tried += batch.len() as u64;
-            for order in batch.into_iter().flatten() {
-                if order.tree.entries < best.tree.entries {
-                    best = order;
-                }
-            }
+            best = batch.into_iter().fold(best, Self::or);
         }
     }
 }
