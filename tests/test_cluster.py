@@ -66,8 +66,9 @@ def assert_valid(model, result, optimum):
         assert optimum <= upper + 1e-9
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_optimum_equals_the_local_one(client, seed):
+@pytest.mark.parametrize(("seed", "slots_for_whole"), [(0, 4), (1, 2)])
+def test_the_optimum_equals_the_local_one(client, monkeypatch, seed, slots_for_whole):
+    monkeypatch.setattr(search, "SLOTS_FOR_WHOLE", slots_for_whole)
     model, query = hard_case(22, seed)
     local = model.marginal_map(query)
     with distributed.get_task_stream(client) as tasks:
@@ -76,7 +77,7 @@ def test_the_optimum_equals_the_local_one(client, seed):
     assert result.log_value == result.upper_bound == pytest.approx(local.log_value, abs=1e-9)
     assert result.stats.keys() == local.stats.keys()
     assert_valid(model, result, local.log_value)
-    assert len(tasks.data) > 2
+    assert len(tasks.data) > 1
     assert_idle(client)
 
 

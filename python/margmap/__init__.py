@@ -47,7 +47,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # These import NumPy, which takes longer than a small query.
-    if name in ("decomposable", "generate", "plot"):
+    if name in ("decomposable", "generate", "info", "plot"):
         return import_module(f"margmap.{name}")
     if name in ("learn", "LearnedModel"):
         return getattr(import_module("margmap.learning"), name)

@@ -27,6 +27,9 @@ PATIENCE_SECONDS = 1.0
 """No part is divided before it has run this long."""
 PARTS_A_SLOT = 4
 LEAST_PARTS = 8
+SLOTS_FOR_WHOLE = 4
+"""The parts take more work than the whole, on some queries far more. With room for this many tasks,
+one therefore stays on the whole query."""
 GRACE_SECONDS = 0.2
 """How long stopped tasks have to hand in their best solutions."""
 MARGIN = 1e-7
@@ -117,24 +120,30 @@ class Search:
         job.stopping.update(key for key, part in tasks.items() if part not in needed)
         busy = set(tasks.values())
         waiting = [part for part in parts if part.children is None and part not in busy]
-        for key, part in self.solving.items():
-            age = now - part.started
-            is_tried = part is self.root and part.divided_at == inf and age > PATIENCE_SECONDS
-            # A divided part may be nearly done, so it gets as long again before it makes room.
-            is_overdue = part.children and waiting and age > 2 * (part.divided_at - part.started)
-            if is_overdue or (is_tried and self.is_divisible):
-                job.stopping.add(key)
+        if self.is_divisible:
+            overdue = (key for key, p in self.solving.items() if self._is_overdue(p, bool(waiting)))
+            job.stopping.update(overdue)
         for part in waiting[: max(0, job.slots - len(job.running))]:
             if part.started < inf and part.divided_at == inf and self.is_divisible:
                 self._divide(part)
             else:
                 part.started = now
                 self.solving[job.submit(_solve, self.query, self._findings(part))] = part
-        if len(job.running) < job.slots and self.root.children:
-            whole = (p for p in self.solving.values() if p.divided_at == inf and p in needed)
+        if len(job.running) < job.slots and self.is_divisible:
+            staying = (part for key, part in self.solving.items() if key not in job.stopping)
+            whole = (part for part in staying if part.divided_at == inf)
             oldest = min(whole, key=lambda part: part.started, default=None)
             if oldest and now - oldest.started > PATIENCE_SECONDS:
                 self._divide(oldest)
+
+    def _is_overdue(self, part: Part, has_queue: bool) -> bool:
+        """Whether a running part should make room for its own division or its children."""
+        age = self.job.seconds - part.started
+        if part is self.root:
+            is_tried = part.divided_at == inf and age > PATIENCE_SECONDS
+            return self.job.slots < SLOTS_FOR_WHOLE and (is_tried or bool(part.children))
+        # It may be nearly done, so it gets as long again as it had before it was divided.
+        return bool(part.children) and has_queue and age > 2 * (part.divided_at - part.started)
 
     def _divide(self, part: Part) -> None:
         count = max(LEAST_PARTS, PARTS_A_SLOT * (self.job.slots - len(self.job.running)))

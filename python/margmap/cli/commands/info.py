@@ -1,14 +1,13 @@
 """`margmap info`: the size of a query, its widths, and the memory of each i-bound."""
 
 import json
-from itertools import zip_longest
-from typing import Any
 
 import click
 
-from margmap import Model, _core, read
+from margmap import read
 from margmap.cli import arguments
 from margmap.display import text_table
+from margmap.info import describe
 
 LABELS = {
     "variables": "n: free variables",
@@ -33,7 +32,7 @@ def command(
     """Show a query's size and widths before presolve, and what each i-bound needs."""
     model = read(model_path, dialect=dialect)
     names = [] if query is None else arguments.variables(model, query, "query")
-    facts = _facts(model, names, arguments.evidence(model, evidence), seed)
+    facts = describe(model, names, arguments.evidence(model, evidence), seed)._asdict()
     if as_json:
         click.echo(json.dumps(facts))
         return
@@ -43,23 +42,6 @@ def command(
         for row in facts["memory"]
     ]
     click.echo(text_table([["i-bound", "wmb-mm", "mcte"], *rows]))
-
-
-def _facts(model: Model, names: list[Any], evidence: dict[Any, Any], seed: int) -> dict[str, Any]:
-    query, findings = model._names.several(names, "query"), model._names.findings(evidence)
-    free = model._names.free(findings)
-    constrained, unconstrained, sum_width = _core.survey(model._core, query, findings, seed)
-    sizes = enumerate(zip_longest(constrained[1], unconstrained[1]), start=1)
-    return {
-        "variables": len(free),
-        "query_variables": len(set(query).intersection(free)),
-        "most_states": max((len(model._names.states[variable]) for variable in free), default=0),
-        "factors": len(model._core.scopes()),
-        "constrained_width": constrained[0],
-        "unconstrained_width": unconstrained[0],
-        "sum_width": sum_width,
-        "memory": [{"ibound": i, "wmb_bytes": wmb, "mcte_bytes": mcte} for i, (wmb, mcte) in sizes],
-    }
 
 
 def _size(count: int | None) -> str:
