@@ -106,10 +106,8 @@ class Model:
         self, assignment: Evidence, evidence: Evidence | None = None, **options: Unpack[Options]
     ) -> float:
         """The score that `marginal_map` maximises, for any assignment of any variables."""
-        known, asked = (
-            self._names.findings(evidence),
-            self._names.findings(assignment, "assignment"),
-        )
+        known = self._names.findings(evidence)
+        asked = self._names.findings(assignment, "assignment")
         states = dict(known.observed)
         try:
             if all(states.setdefault(v, state) == state for v, state in asked.observed):

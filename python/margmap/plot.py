@@ -87,7 +87,6 @@ def network(
     ax: Axes | None = None,
 ) -> Axes:
     """The model's graph with query and evidence marked. A result as `query` shows its states."""
-    _check_size(len(model.variables), MOST_NODES, "variables")
     labels, roles = _describe(model, query, evidence)
     graph = model.to_networkx()
     return _draw(
@@ -102,7 +101,6 @@ def clique_tree(
     ax: Axes | None = None,
 ) -> Axes:
     """A junction tree of the model, with the cliques that hold query or evidence marked."""
-    _check_size(len(model.variables), MOST_NODES, "variables")
     labels, roles = _describe(model, query, evidence)
     graph = model.to_networkx()
     graph = nx.moral_graph(graph) if model.bayesian else graph
@@ -124,6 +122,7 @@ def _describe(
     model: Model, query: Iterable[Any] | Result, evidence: Evidence | None
 ) -> tuple[dict[Any, str], dict[Any, str]]:
     """Each variable's label, with its state if it has one, and its role."""
+    _check_size(len(model.variables), MOST_NODES, "variables")
     names = model._names
     states = (query.assignment or {}) if isinstance(query, Result) else {}
     asked = names.several(states if isinstance(query, Result) else query, "query")

@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from margmap import Model, _core
+from margmap import Model, _core, read
 from margmap.cli import arguments
 from margmap.cli.arguments import Command
 from margmap.display import plain
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def table_options(command: Command) -> Command:
-    """Adds the model, `table_path`, `separator`, `out`, `strict` and the limits."""
+    """Adds the arguments and options that `answer` takes."""
     options = [
         arguments.model_argument,
         click.argument("table_path", metavar="TABLE"),
@@ -36,18 +36,21 @@ def table_options(command: Command) -> Command:
 
 
 def answer(
-    question: Callable[["Table"], "Table"],
-    model: Model,
+    question_of: Callable[[Model], Callable[..., "Table"]],
+    model_path: str,
+    dialect: str,
     table_path: str,
     separator: str | None,
     out: str | None,
+    **options: Any,
 ) -> None:
-    """Puts `question` to a CSV file, and writes the answer as one."""
+    """Puts a model's question to a CSV file, and writes the answer as one."""
     from margmap import frames
 
-    table = frames.read(table_path, model._names, separator)
+    model = read(model_path, dialect=dialect)
+    question, table = question_of(model), frames.read(table_path, model._names, separator)
     with arguments.blaming(table_path):
-        text = frames.to_csv(question(table))
+        text = frames.to_csv(question(table, **options))
     if out is not None:
         _core.write_whole(out, text.encode())
     elif sys.stdout.isatty():

@@ -1,33 +1,21 @@
 """`margmap likelihood`: the log-likelihood of every row."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import click
 
-from margmap import read
+from margmap import Model
 from margmap.cli import tables
-
-if TYPE_CHECKING:
-    from margmap.tables import Table
 
 
 @click.command()
 @tables.table_options
-def command(
-    model_path: str,
-    dialect: str,
-    table_path: str,
-    separator: str | None,
-    out: str | None,
-    **options: Any,
-) -> None:
+def command(**options: Any) -> None:
     """Give the log-likelihood of each row of a CSV file, with missing cells summed out."""
-    from margmap.tables import read_table
+    from margmap.tables import Table, read_table
 
-    model = read(model_path, dialect=dialect)
+    def question(model: Model, table: Table, **limits: Any) -> Table:
+        return read_table({"log_likelihood": model.log_likelihood(table, **limits)})
 
-    def question(table: "Table") -> "Table":
-        values = model.log_likelihood(table, **options)
-        return read_table({"log_likelihood": values})
-
-    tables.answer(question, model, table_path, separator, out)
+    tables.answer(lambda model: partial(question, model), **options)

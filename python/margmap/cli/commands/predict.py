@@ -1,11 +1,12 @@
 """`margmap predict`: the best joint state of some variables in every row."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import click
 
-from margmap import read
+from margmap import Model
 from margmap.cli import arguments, tables
 
 
@@ -14,17 +15,13 @@ from margmap.cli import arguments, tables
 @click.option(
     "--targets", "--query", "-t", required=True, metavar="FILE|A,B", help="What to predict."
 )
-def command(
-    model_path: str,
-    dialect: str,
-    table_path: str,
-    separator: str | None,
-    out: str | None,
-    targets: str,
-    **options: Any,
-) -> None:
+def command(targets: str, **options: Any) -> None:
     """Predict some variables jointly for each row of a CSV file."""
-    model = read(model_path, dialect=dialect)
-    names = arguments.variables(model, targets, "targets")
-    question = partial(model.predict, targets=names, **options)
-    tables.answer(question, model, table_path, separator, out)
+
+    def question_of(model: Model) -> Callable[..., Any]:
+        names = arguments.variables(model, targets, "targets")
+        # Checked here, a mistyped target is not blamed on the table.
+        model._names.several(names, "targets")
+        return partial(model.predict, targets=names)
+
+    tables.answer(question_of, **options)
