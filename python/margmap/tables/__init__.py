@@ -84,17 +84,22 @@ def _from_frame(source: Any, missing: set[str]) -> tuple[Sequence[Any], list[Col
         raise InvalidInput(f"a table is a data frame, a 2-D array or a path: {error}") from error
     columns = []
     for name, series in zip(frame.columns, frame.iter_columns(), strict=True):
+        dtype = series.dtype
+        # Whole numbers that stay whole in NumPy have no gaps.
+        if dtype.is_integer() and (cells := series.to_numpy()).dtype.kind in "iu":
+            columns.append(encode(name, cells, missing))
+            continue
         # Polars' Categorical declares nothing: its categories are shared between columns.
-        declares = series.dtype == nw.Enum or (
-            series.dtype == nw.Categorical and frame.implementation.is_pandas_like()
+        declares = dtype == nw.Enum or (
+            dtype == nw.Categorical and frame.implementation.is_pandas_like()
         )
         declared = series.cat.get_categories().to_list() if declares else []
-        if series.dtype in (nw.String, nw.Categorical, nw.Enum):
+        if dtype in (nw.String, nw.Categorical, nw.Enum):
             columns.append(recode(*_distinct_texts(series), missing, declared))
             continue
-        present = series.dtype.is_float() | ~series.is_null().to_numpy()
+        present = dtype.is_float() | ~series.is_null().to_numpy()
         filled = series if present.all() else series.drop_nulls()
-        cells = filled.to_list() if series.dtype.is_temporal() else filled.to_numpy()
+        cells = filled.to_list() if dtype.is_temporal() else filled.to_numpy()
         states, codes = encode(name, cells, missing, declared)
         columns.append(Column(states, np.full(len(series), MISSING, dtype=np.int32)))
         columns[-1].codes[present] = codes

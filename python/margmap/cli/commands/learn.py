@@ -29,7 +29,7 @@ from margmap.learning import learn
 @click.option("--max-states", type=int, help="Take any column with this many values or fewer.")
 @click.option("--header/--no-header", default=None, help="Whether the first row holds names.")
 @click.option("--separator", help="The character between cells, if it is not worked out.")
-@click.option("--missing", multiple=True, metavar="TEXT", help="Marks a missing cell, as ? does.")
+@click.option("--missing", multiple=True, metavar="TEXT", help="A missing cell; ? by default.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(table: str, out: str, as_json: bool, **given: Any) -> None:
     """Learn a model that is quick to query from a table of categories."""

@@ -5,7 +5,7 @@ use margmap::limits::{Budget, Limited};
 use rand::{Rng, SeedableRng};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use strum::{EnumString, VariantNames};
+use strum::EnumString;
 
 use super::Random;
 use super::counts::{Column, Counter};
@@ -24,7 +24,7 @@ pub(super) const MIN_GAIN: f64 = 1e-6;
 pub(super) type Set = SmallVec<[usize; 16]>;
 
 /// What a structure is judged by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Score {
     /// The log marginal likelihood under a uniform Dirichlet prior.
