@@ -131,7 +131,9 @@ impl<'a> Run<'a> {
     /// Takes in the bounds of the current part. Halts once those of the whole are close enough.
     pub fn report(&mut self, part: Bounds) -> Limited<()> {
         let Bounds { lower, upper } = self.elsewhere + part;
-        let (lower, upper) = (lower.max(self.known.lower), upper.max(self.budget.stop.floor()));
+        // In a dive that has failed `upper` is not a number, which `min` passes over.
+        let upper = upper.min(self.known.upper).max(self.budget.stop.floor());
+        let lower = lower.max(self.known.lower);
         self.record(Bounds { lower, upper: upper.min(self.known.upper).max(lower) });
         let is_close = self.gap > 0.0 && self.known.upper - lower <= self.gap;
         if is_close { Err(Halt::GapLimit) } else { Ok(()) }
