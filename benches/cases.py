@@ -7,6 +7,7 @@ and `order` for both solvers.
 """
 
 import csv
+import gzip
 import re
 import subprocess
 import tempfile
@@ -86,10 +87,12 @@ def run_reference(
     solver: Path, case: Case, arguments: Sequence[str], time_limit: float
 ) -> ReferenceRun:
     """Runs `mmap-solver` on plain copies of the case's files, with `arguments` such as `-a`."""
-    model, _, evidence = case.read()
+    _, _, evidence = case.read()
     with tempfile.TemporaryDirectory() as folder:
         model_path, evidence_path = Path(folder, "model.uai"), Path(folder, "model.evid")
-        model.write(model_path)
+        source = case.folder / case.columns["model"]
+        text = source.read_bytes()
+        model_path.write_bytes(gzip.decompress(text) if source.suffix == ".gz" else text)
         pairs = [number for pair in evidence.items() for number in pair]
         evidence_path.write_text(" ".join(map(str, [len(evidence), *pairs])) + "\n")
         command = [solver, "-f", model_path, "-x", evidence_path, "-M", case.path("query")]

@@ -28,7 +28,7 @@ class Options(Spread, total=False):
 
     gap: Annotated[float | None, "Stop once the bounds are this close, in natural-log units."]
     best: Annotated[int | None, "Rank this many of the best assignments."]
-    seed: Annotated[int | None, "Seeds the tie-breaking of orders and of local search."]
+    seed: Annotated[int | None, "Seeds the tie-breaking of orders and of dives."]
     algorithm: Annotated[str | None, "The search algorithm."]
     heuristic: Annotated[str | None, "The bound that guides the search."]
     ibound: Annotated[int | None, "The most variables in a mini-bucket."]

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::{Halt, Limited};
 use crate::{Error, Result};
@@ -93,14 +93,31 @@ fn map_pages(bytes: usize) -> std::io::Result<MmapMut> {
     Ok(pages)
 }
 
-/// The bytes that this process may still take, by the machine's and its control group's counts.
+/// The bytes that this process may still take: by the machine's count, by its control group's, and
+/// by the limit on its address space.
 fn process_allowance() -> usize {
-    let mut system = System::new();
+    let (mut system, own) = (System::new(), Pid::from_u32(std::process::id()));
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let in_group = system
-        .cgroup_limits()
-        .map_or(u64::MAX, |group| group.total_memory.saturating_sub(group.rss));
-    usize::try_from(system.available_memory().min(in_group)).unwrap_or(usize::MAX)
+    let only_memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, only_memory);
+    let process = system.process(own);
+    let groups = [system.cgroup_limits(), process.and_then(Process::cgroup_limits)];
+    let in_groups =
+        groups.into_iter().flatten().map(|group| group.total_memory.saturating_sub(group.rss));
+    let mapped = process.map_or(0, Process::virtual_memory);
+    let addressable = address_space().map(|limit| limit.saturating_sub(mapped));
+    let least = in_groups.chain(addressable).fold(system.available_memory(), u64::min);
+    usize::try_from(least).unwrap_or(usize::MAX)
+}
+
+#[cfg(target_os = "linux")]
+fn address_space() -> Option<u64> {
+    rustix::process::getrlimit(rustix::process::Resource::As).current
+}
+
+#[cfg(not(target_os = "linux"))]
+fn address_space() -> Option<u64> {
+    None
 }
 
 /// Bytes charged to a [`Memory`] for as long as this lives.

@@ -12,7 +12,7 @@ mod team;
 mod walker;
 
 pub use best_first::BestFirst;
-pub use cache::Cache;
+pub use cache::{Cache, Entry};
 pub use ranking::rank;
 pub use recursive::Recursive;
 pub use space::Space;

@@ -11,6 +11,8 @@ use crate::summation::Shape;
 /// The work for an order that serves the only round, because the caller fixed the i-bound.
 const ONLY_ORDER_EFFORT: u64 = 5_000_000;
 
+/// About what the processor's caches hold.
+const CACHED_ENTRIES: f64 = 4e6;
 /// Many small dives find more than a few large ones.
 const MOST_DIVE_ENTRIES: usize = 1 << 14;
 
@@ -145,16 +147,19 @@ impl Open {
         }
         // Exact elimination is one pass, where a round takes dozens and may not be the last.
         let strategy = &run.options.strategy;
+        // Every message is kept, and fresh memory costs more to touch than to fill.
+        let cost = order.tree.entries + 2.0 * (order.tree.entries - CACHED_ENTRIES).max(0.0);
         let small = strategy.exact_entries * self.problem.variable_count() as f64;
         let least = small.max(strategy.exact_rounds * self.last_work as f64);
         let mut entries = self.entries;
         let mut split = None;
-        if order.tree.entries > least {
+        if cost > least {
             split = Some(partition(Capacity::Entries(entries))?);
         }
-        if split.as_ref().is_none_or(|split| {
-            order.tree.entries <= strategy.exact_passes * split.product_entries as f64
-        }) {
+        if split
+            .as_ref()
+            .is_none_or(|split| cost <= strategy.exact_passes * split.product_entries as f64)
+        {
             let exact = partition(Capacity::Entries(usize::MAX))?;
             if memory.fits(exact.bytes) {
                 return Ok((exact, true));

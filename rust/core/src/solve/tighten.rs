@@ -9,7 +9,7 @@ use crate::limits::Limited;
 const FIRST_TEMPERATURE: f64 = 1.0;
 const LAST_TEMPERATURE: f64 = 0.15;
 /// The temperature falls by the first factor after each pass, and by the second after a slow one.
-const COOLING: (f64, f64) = (0.93, 0.6);
+const COOLING: (f64, f64) = (0.84, 0.6);
 /// A pass is also slow if it closes less than this share of the gap.
 const LEAST_SHARE_OF_GAP: f64 = 0.02;
 const URGENT_WORK: u64 = 50_000_000;
