@@ -13,6 +13,9 @@ use crate::{Error, Result};
 
 /// Below this use, the default limit is not looked up: that would cost more than a small query.
 const ALWAYS_AVAILABLE: usize = 16 << 20;
+/// Up to this much of a limit is left for what is not charged: small lists, the stacks of threads,
+/// and pages that the allocator keeps.
+const UNCOUNTED: usize = 64 << 20;
 /// Buffers from this size on are mapped, so that dropping one gives its pages back at once.
 const MAPPED_BYTES: usize = 256 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -31,11 +34,13 @@ struct Ledger {
 impl Memory {
     /// A budget of `limit` bytes, or of half of what the process may still take.
     pub fn new(limit: Option<usize>) -> Self {
-        let limit = limit.map(OnceLock::from).unwrap_or_default();
+        let limit = limit
+            .map(|bytes| OnceLock::from(bytes - (bytes / 6).min(UNCOUNTED)))
+            .unwrap_or_default();
         Self(Arc::new(Ledger { limit, used: 0.into(), peak: 0.into() }))
     }
 
-    /// The limit in bytes.
+    /// The bytes that may be charged.
     pub fn limit(&self) -> usize {
         *self.0.limit.get_or_init(|| (process_allowance() / 2).max(ALWAYS_AVAILABLE))
     }

@@ -20,6 +20,8 @@ use crate::summation::{Shape, Sums};
 const HOPELESS_ENTRIES: f64 = 1e15;
 /// About the work of a round for each entry of one pass.
 const WORK_PER_ENTRY: u64 = 50;
+/// About what the graph, the orders and the search space of a round take.
+const BYTES_PER_VARIABLE: usize = 1024;
 
 impl Open {
     /// Improves `standing`, and returns the states to keep if it is worth reducing the part.
@@ -28,7 +30,8 @@ impl Open {
         standing: &mut Standing,
         run: &mut Run,
     ) -> Limited<Option<Restriction>> {
-        let _tables = run.budget.memory.reserve(self.problem.bytes())?;
+        let bytes = self.problem.bytes() + BYTES_PER_VARIABLE * self.problem.variable_count();
+        let _structures = run.budget.memory.reserve(bytes)?;
         if run.options.is_or_search() {
             unconstrained::solve(&self.problem, self.ranks.as_deref(), standing, run)?;
             return Ok(None);

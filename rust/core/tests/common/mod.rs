@@ -1,5 +1,7 @@
 //! Random small queries, and their answers by enumeration.
 
+use std::sync::Mutex;
+
 use margmap::limits::Stop;
 use margmap::solve::{Options, Outcome, Status, marginal_map};
 use margmap::{Error, Evidence, Factor, Model};
@@ -108,8 +110,13 @@ impl Case {
         cardinalities.zip(states).fold(0, |at, (count, state)| at * count + state)
     }
 
+    /// The outcome's trace is what the callback was told, which nothing tidies afterwards.
     pub fn solve(&self, options: &Options, stop: &Stop) -> margmap::Result<Outcome> {
-        marginal_map(&self.model, &self.query, &self.evidence, options, stop, &|_| ())
+        let told = Mutex::new(Vec::new());
+        let record = |progress| told.lock().unwrap().push(progress);
+        let outcome =
+            marginal_map(&self.model, &self.query, &self.evidence, options, stop, &record)?;
+        Ok(Outcome { trace: told.into_inner().unwrap(), ..outcome })
     }
 
     /// Checks everything that an outcome claims, whatever its status, against all `values`.
