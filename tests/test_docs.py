@@ -25,7 +25,9 @@ def among_the_examples(tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
 
 
-@pytest.mark.parametrize("page", ["api.md", "formats.md", "switching.md", "tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["api.md", "formats.md", "solving.md", "switching.md", "tutorial.md"]
+)
 def test_python_examples(page):
     examples = doctest.DocTestParser().get_doctest(blocks(page, "pycon"), {}, page, page, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(examples)
