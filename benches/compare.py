@@ -44,7 +44,9 @@ def group(case: Case) -> str:
     seconds = case.number("reference_seconds")
     if "algorithm" in case.columns:
         return case.columns["algorithm"]
-    return "unsolved" if seconds is None else "slow" if seconds >= SLOW_SECONDS else "quick"
+    if seconds is None:
+        return "other" if reference_arguments(case) else "unsolved"
+    return "slow" if seconds >= SLOW_SECONDS else "quick"
 
 
 def solve(case: Case, repeats: int, options: dict[str, Any]) -> tuple[mm.Result, float]:
