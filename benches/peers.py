@@ -222,7 +222,7 @@ def main() -> None:
 
     ratios, faults = [], 0
     for name, programs, agrees in tasks[settings.task](settings):
-        if not name.startswith(tuple(settings.only)):
+        if not f"{name} ".startswith(tuple(settings.only)):
             continue
         chosen = list(programs)[: 1 if settings.alone else None]
         times, answers = zip(*(measure(programs[each], settings) for each in chosen), strict=True)
