@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import IO, cast
 
 from margmap.decomposable.worker import Job, Report
+from margmap.errors import MargmapError
 
 INTERRUPT_GRACE_SECONDS = 0.15
 """How long CBC has to hand over its best solution after Ctrl-C."""
@@ -63,6 +64,8 @@ def solve(job: Job) -> tuple[Report, KeyboardInterrupt | None]:
             process.kill()
             ended.wait(1)
             _close(process)
+    if latest.failure:
+        raise MargmapError(f"python-mip could not run CBC: {latest.failure}")
     return latest, interrupt
 
 

@@ -34,6 +34,7 @@ class Report(NamedTuple):
     chosen: list[int] | None = None
     proved: bool = False
     final: bool = False
+    failure: str | None = None
 
 
 def serve() -> None:
@@ -60,7 +61,12 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        _solve(jobs.get(), send, stopping)
+        try:
+            _solve(jobs.get(), send, stopping)
+        except MemoryError:
+            os._exit(1)
+        except Exception as error:
+            send(Report(final=True, failure=repr(error)))
 
 
 def _solve(job: Job, send: Callable[[Report], None], stopping: threading.Event) -> None:
@@ -97,6 +103,7 @@ def _solve(job: Job, send: Callable[[Report], None], stopping: threading.Event) 
     if status in (mip.OptimizationStatus.OPTIMAL, mip.OptimizationStatus.FEASIBLE):
         chosen = [i for i, binary in enumerate(binaries) if binary.x > 0.5]
         proved = status == mip.OptimizationStatus.OPTIMAL
-        send(Report(sizes, model.objective_bound * scale, chosen, proved, final=True))
+        bound = inf if model.objective_bound is None else model.objective_bound * scale
+        send(Report(sizes, bound, chosen, proved, final=True))
     else:
         send(Report(sizes, final=True))

@@ -82,13 +82,12 @@ def _from_frame(source: Any, missing: set[str]) -> tuple[Sequence[Any], list[Col
         frame = nw.from_native(source, eager_only=True)
     except (TypeError, nw.exceptions.DuplicateError) as error:
         raise InvalidInput(f"a table is a data frame, a 2-D array or a path: {error}") from error
+    # Whole numbers that stay whole in NumPy have no gaps, and are quicker taken all at once.
+    if set(frame.schema.dtypes()) == {nw.Int64} and (array := frame.to_numpy()).dtype.kind == "i":
+        return _from_memory(dict(zip(frame.columns, array.T, strict=True)), missing)
     columns = []
     for name, series in zip(frame.columns, frame.iter_columns(), strict=True):
         dtype = series.dtype
-        # Whole numbers that stay whole in NumPy have no gaps.
-        if dtype.is_integer() and (cells := series.to_numpy()).dtype.kind in "iu":
-            columns.append(encode(name, cells, missing))
-            continue
         # Polars' Categorical declares nothing: its categories are shared between columns.
         declares = dtype == nw.Enum or (
             dtype == nw.Categorical and frame.implementation.is_pandas_like()

@@ -31,8 +31,9 @@ def distinct(cells: Any) -> tuple[list[Any], NDArray[np.integer]]:
     """The distinct cells, and each cell's index among them."""
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind in "iu" and len(cells) and cells.min() >= 0 and cells.max() < 1 << 16:
-            occurs = np.bincount(cells := cells.astype(np.intp)) > 0
-            return occurs.nonzero()[0].tolist(), (occurs.cumsum() - 1)[cells]
+            occurs = np.bincount(cells := cells.astype(np.intp, copy=False)) > 0
+            indices = cells if occurs.all() else (occurs.cumsum() - 1).take(cells)
+            return occurs.nonzero()[0].tolist(), indices
         if cells.dtype.kind in "biuf" and not np.ma.isMaskedArray(cells):
             values, indices = np.unique(cells, return_inverse=True)
             return values.tolist(), indices
@@ -59,7 +60,7 @@ def recode(
     states = tuple(dict.fromkeys([*(s for s in declared if not _is_missing(s, missing)), *found]))
     code = {state: position for position, state in enumerate(states)}
     codes = np.array([code.get(value, MISSING) for value in values], dtype=np.int32)
-    return Column(states, codes[indices])
+    return Column(states, codes.take(indices))
 
 
 def _is_missing(value: Any, missing: set[str]) -> bool:
