@@ -74,6 +74,26 @@ def summarise(name: str, timings: list[Timing]) -> None:
     click.echo(line)
 
 
+def draw(timings: list[Timing], path: Path) -> None:
+    """Both solvers' times, case by case."""
+    import matplotlib.pyplot as plt
+
+    points = [(timing.reference, timing.seconds) for timing in timings if timing.reference]
+    figure, axes = plt.subplots(figsize=(6.4, 3.8), layout="constrained")
+    left, right = CLOCK_STEP / 2, 2 * max(theirs for theirs, _ in points)
+    top = 10 * max(ours for _, ours in points)
+    for ratio in (1, 10, 100, 1000):
+        end = min(right, top * ratio)
+        axes.plot([left, end], [left / ratio, end / ratio], color="0.8", linewidth=1, zorder=0)
+        label = f"{ratio}x faster" if ratio > 1 else "equal"
+        axes.text(end / 1.4, end / ratio / 1.4, label, color="0.4", ha="right", va="top", size=9)
+    axes.scatter(*zip(*points, strict=True), s=22)
+    axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(5e-4, top))
+    axes.set(xlabel="reference solver at its best setting (s)", ylabel="margmap, no options (s)")
+    axes.set_title(f"Time to prove {len(points)} marginal MAP cases, one thread", size=11)
+    figure.savefig(path, dpi=120)
+
+
 @click.command(help=__doc__)
 @click.argument("case_list", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--reference", type=click.Path(exists=True, path_type=Path), help="mmap-solver.")
@@ -83,12 +103,14 @@ def summarise(name: str, timings: list[Timing]) -> None:
 @click.option("--threads", default=1, show_default=True)
 @click.option("--repeats", default=3, show_default=True)
 @click.option("--without", multiple=True, help="A technique to leave out, or presolve.")
+@click.option("--plot", type=click.Path(path_type=Path), help="Draw the times, with --reference.")
 def main(
     case_list: Path,
     reference: Path | None,
     only: tuple[str, ...],
     repeats: int,
     without: tuple[str, ...],
+    plot: Path | None,
     **options: Any,
 ) -> None:
     options["presolve"] = "presolve" not in without
@@ -121,6 +143,8 @@ def main(
     click.echo()
     for name, timings in groups.items():
         summarise(name, timings)
+    if plot and reference:
+        draw([timing for timings in groups.values() for timing in timings], plot)
     if wrong:
         raise click.ClickException(f"the known bounds are contradicted on {', '.join(wrong)}")
 
