@@ -71,7 +71,8 @@ pub fn marginal_map(
     evidence.observed.iter().for_each(|&(variable, state)| observed[variable] = Some(state));
     let states = |all: &[usize]| query.iter().map(|&v| observed[v].unwrap_or(all[v])).collect();
     let (best, lower_bound) = (part.best.as_ref(), part.lower());
-    let upper_bound = if part.is_solved() { lower_bound } else { part.upper }.max(stop.floor());
+    let upper_bound =
+        if part.is_solved() { lower_bound } else { part.upper.max(lower_bound) }.max(stop.floor());
     let (trace, stats) = run.finish(lower_bound, upper_bound);
     Ok(Outcome {
         status,
