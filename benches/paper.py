@@ -158,14 +158,15 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="eleven cases and short runs")
     parser.add_argument("--time-limit", type=float, help="seconds a run: 60, or 1 if quick")
     parser.add_argument("--memory-limit", default="2G")
-    parser.add_argument("--sums-case", default="or_chain_4-hard", help="for Figure 3")
+    parser.add_argument("--sums-case", help="for Figure 3: or_chain_4-hard, or _48 if quick")
     parser.add_argument("--time-case", default="or_chain_17-hard", help="for Figure 4")
     parser.add_argument("--resume", action="store_true", help="keep the runs that FOLDER has")
     given = parser.parse_args()
     time_limit = given.time_limit or (1 if given.quick else 60)
     cases = read_cases(given.cases)
     named = {case.name: case for case in cases}
-    sums_case, time_case = (named.get(n, cases[0]) for n in (given.sums_case, given.time_case))
+    sums_name = given.sums_case or ("or_chain_48-hard" if given.quick else "or_chain_4-hard")
+    sums_case, time_case = (named.get(name, cases[0]) for name in (sums_name, given.time_case))
     if given.quick:
         cases = [named[name] for name in QUICK_CASES if name in named] or cases[: len(QUICK_CASES)]
 

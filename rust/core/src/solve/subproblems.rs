@@ -16,6 +16,12 @@ use crate::table::IMPOSSIBLE;
 
 const ORDER_EFFORT: u64 = 20_000_000;
 const CAPACITY: Capacity = Capacity::Entries(1 << 12);
+/// A state with this share of the gap as its regret counts for 1/e of the best one.
+const REGRET_SCALE: f64 = 0.1;
+/// Fixing one more variable counts as a regret of this share of the gap.
+const DEPTH_REGRET: f64 = 0.05;
+/// Stands for the gap while no solution is known.
+const USUAL_GAP: f64 = 10.0;
 
 /// The assignments that have some given states.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,9 +68,9 @@ pub fn subproblems(
         states.filter(|(_, regret)| bound - regret > floor)
     };
     let burdens = Clusters::new(&order, budget)?.burdens();
-    let gap = if floor > IMPOSSIBLE { bound - floor } else { 10.0 };
+    let gap = if floor > IMPOSSIBLE { bound - floor } else { USUAL_GAP };
     let merit = |variable: usize| {
-        let spread: f64 = live(variable).map(|(_, regret)| (-regret * 10.0 / gap).exp()).sum();
+        let spread: f64 = live(variable).map(|(_, regret)| (-regret / (REGRET_SCALE * gap)).exp()).sum();
         burdens[variable] * spread.ln() / (live(variable).count() as f64).ln()
     };
     let has_choice = |&v: &usize| is_choice(&problem, v) && live(v).count() > 1;
@@ -86,7 +92,7 @@ pub fn subproblems(
                 Subproblem { fixed, upper_bound: part.upper_bound.min(bound - regret) },
             )
         }));
-        let key = |(total, part): &(f64, Subproblem)| total / gap + 0.05 * part.fixed.len() as f64;
+        let key = |(total, part): &(f64, Subproblem)| total / gap + DEPTH_REGRET * part.fixed.len() as f64;
         parts.sort_by(|a, b| key(a).total_cmp(&key(b)));
     }
     parts.sort_by(|a, b| a.0.total_cmp(&b.0));
