@@ -70,7 +70,8 @@ pub fn subproblems(
     let burdens = Clusters::new(&order, budget)?.burdens();
     let gap = if floor > IMPOSSIBLE { bound - floor } else { USUAL_GAP };
     let merit = |variable: usize| {
-        let spread: f64 = live(variable).map(|(_, regret)| (-regret / (REGRET_SCALE * gap)).exp()).sum();
+        let spread: f64 =
+            live(variable).map(|(_, regret)| (-regret / (REGRET_SCALE * gap)).exp()).sum();
         burdens[variable] * spread.ln() / (live(variable).count() as f64).ln()
     };
     let has_choice = |&v: &usize| is_choice(&problem, v) && live(v).count() > 1;
@@ -92,7 +93,9 @@ pub fn subproblems(
                 Subproblem { fixed, upper_bound: part.upper_bound.min(bound - regret) },
             )
         }));
-        let key = |(total, part): &(f64, Subproblem)| total / gap + DEPTH_REGRET * part.fixed.len() as f64;
+        let key = |(total, part): &(f64, Subproblem)| {
+            total / gap + DEPTH_REGRET * part.fixed.len() as f64
+        };
         parts.sort_by(|a, b| key(a).total_cmp(&key(b)));
     }
     parts.sort_by(|a, b| a.0.total_cmp(&b.0));
