@@ -86,7 +86,10 @@ def draw(timings: list[Timing], path: Path) -> None:
         end = min(right, top * ratio)
         axes.plot([left, end], [left / ratio, end / ratio], color="0.8", linewidth=1, zorder=0)
         label = f"{ratio}x faster" if ratio > 1 else "equal"
-        axes.text(end / 1.4, end / ratio / 1.4, label, color="0.4", ha="right", va="top", size=9)
+        at = max(left, 5e-4 * ratio)
+        axes.annotate(
+            label, (at, at / ratio), (12, 2), textcoords="offset points", color="0.4", size=9
+        )
     axes.scatter(*zip(*points, strict=True), s=22)
     axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(5e-4, top))
     axes.set(xlabel="reference solver at its best setting (s)", ylabel="margmap, no options (s)")

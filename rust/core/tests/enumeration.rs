@@ -51,6 +51,7 @@ fn small_strategy(random: &mut SmallRng) -> Strategy {
         presolve_entries: *[0, 0, 4, 64].choose(random).unwrap(),
         first_entries: *[1, 2, 4, 8].choose(random).unwrap(),
         growth: 2,
+        race_work: 0,
         exact_entries: 0.0,
         exact_passes: 0.0,
         exact_rounds: 0.0,
@@ -71,6 +72,7 @@ fn automatic_options(seed: u64, random: &mut SmallRng) -> Options {
     let techniques = [
         Technique::Functions,
         Technique::Tightening,
+        Technique::Races,
         Technique::Dives,
         Technique::Deletion,
         Technique::JoinTree,

@@ -50,6 +50,8 @@ pub struct Partition {
     pub(super) buckets: Vec<Range<usize>>,
     /// The variables common to the groups of each split bucket, over which they trade costs.
     pub(super) shared: Vec<Scope>,
+    /// How large its mini-buckets were allowed to grow.
+    pub capacity: Capacity,
     /// The most variables in one mini-bucket.
     pub ibound: usize,
     /// The entries of all products, to which the time of a pass is proportional.
@@ -80,6 +82,7 @@ impl Partition {
             groups: Vec::with_capacity(2 * count),
             buckets: vec![0..0; count],
             shared: vec![Scope::new(); count],
+            capacity,
             ibound: 0,
             product_entries: 0,
             bytes: problem.bytes(),

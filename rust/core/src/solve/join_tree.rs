@@ -36,7 +36,7 @@ impl Open {
     ) -> Limited<()> {
         let problem = &self.problem;
         let for_sums =
-            (run.options.strategy.join_tree_sums * shape.entries).min(4.0 * effort as f64);
+            (run.options.strategy.join_tree_sums * shape.entries).min(6.0 * effort as f64);
         let has_costly_sums = for_sums > effort as f64 / 2.0;
         let most_entries = for_sums.max(effort as f64 / 8.0);
         let is_wanted = has_costly_sums || !self.is_dive && problem.maximised.contains(&false);
@@ -62,7 +62,7 @@ impl Open {
             }
             JoinTree::Costly(old) => old,
         };
-        if order.tree.entries > most_entries {
+        if order.exact_work() > most_entries {
             self.join_tree = JoinTree::Costly(order);
             return Ok(());
         }

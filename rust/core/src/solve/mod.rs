@@ -8,6 +8,7 @@ mod open;
 mod options;
 mod outcome;
 mod part;
+mod race;
 mod ranking;
 mod restriction;
 mod round;

@@ -11,8 +11,6 @@ use crate::summation::Shape;
 /// The work for an order that serves the only round, because the caller fixed the i-bound.
 const ONLY_ORDER_EFFORT: u64 = 5_000_000;
 
-/// About what the processor's caches hold.
-const CACHED_ENTRIES: f64 = 4e6;
 /// Many small dives find more than a few large ones.
 const MOST_DIVE_ENTRIES: usize = 1 << 14;
 
@@ -21,6 +19,8 @@ pub(super) struct Open {
     pub problem: Problem,
     /// The place of each variable in the caller's order, if there is one.
     pub ranks: Option<Vec<usize>>,
+    /// Their places in the order that gave the best bound.
+    pub winner: Option<Vec<usize>>,
     /// A good assignment that has not been evaluated yet.
     pub hint: Option<Vec<usize>>,
     /// The most entries in a mini-bucket of the next round.
@@ -65,13 +65,15 @@ impl Open {
         of: usize,
         hint: Option<Vec<usize>>,
     ) -> Self {
-        let ranks = self.ranks.as_ref().map(|ranks| variables.iter().map(|&v| ranks[v]).collect());
+        let project = |ranks: &Vec<usize>| variables.iter().map(|&v| ranks[v]).collect();
+        let (ranks, winner) = (self.ranks.as_ref().map(project), self.winner.as_ref().map(project));
         // A piece is given effort by its size.
         let last_work = self.last_work * variables.len() as u64 / of.max(1) as u64;
         let Self { entries, rounds, is_dive, idle_dives, .. } = *self;
         Self {
             problem,
             ranks,
+            winner,
             hint,
             entries,
             last_work,
@@ -91,9 +93,14 @@ impl Open {
 
     pub fn plan(&mut self, run: &mut Run) -> Limited<Plan> {
         self.rounds += 1;
-        let order = run.timed(|stats| &mut stats.order_seconds, |run| self.order(run))?;
-        let partition = |run: &mut Run| self.partition(&order, run);
-        let (partition, is_last) = run.timed(|stats| &mut stats.heuristic_seconds, partition)?;
+        let mut order = run.timed(|stats| &mut stats.order_seconds, |run| self.order(run))?;
+        let (mut partition, mut is_last) = self.timed_partition(&order, run)?;
+        self.order = Some(order.clone());
+        if !partition.is_exact() && self.is_worth_a_race(run) {
+            let race = |run: &mut Run| self.race(&order, partition.capacity, run);
+            order = run.timed(|stats| &mut stats.order_seconds, race)?;
+            (partition, is_last) = self.timed_partition(&order, run)?;
+        }
         if !self.is_dive {
             run.stats.width = run.stats.width.max(order.tree.width);
             run.stats.ibound = run.stats.ibound.max(partition.ibound);
@@ -128,14 +135,16 @@ impl Open {
         let Problem { states, maximised, .. } = &self.problem;
         let graph = Graph::new(&self.problem);
         if let Some(ranks) = &self.ranks {
-            let mut variables: Vec<usize> = (0..states.len()).collect();
-            variables.sort_by_key(|&variable| (maximised[variable], ranks[variable]));
-            return Order::new(variables, &graph, states, &mut run.budget);
+            return Order::by_rank(ranks, &self.problem, &graph, &mut run.budget);
         }
         let effort = self.order_effort(run);
         let seed = run.options.seed.wrapping_add(self.rounds);
         let order = Order::find(&graph, states, maximised, effort, seed, &mut run.budget)?;
         Ok(order.or(self.order.take()))
+    }
+
+    fn timed_partition(&self, order: &Order, run: &mut Run) -> Limited<(Partition, bool)> {
+        run.timed(|stats| &mut stats.heuristic_seconds, |run| self.partition(order, run))
     }
 
     fn partition(&self, order: &Order, run: &mut Run) -> Limited<(Partition, bool)> {
@@ -147,8 +156,7 @@ impl Open {
         }
         // Exact elimination is one pass, where a round takes dozens and may not be the last.
         let strategy = &run.options.strategy;
-        // Every message is kept, and fresh memory costs more to touch than to fill.
-        let cost = order.tree.entries + 2.0 * (order.tree.entries - CACHED_ENTRIES).max(0.0);
+        let cost = order.exact_work();
         let small = strategy.exact_entries * self.problem.variable_count() as f64;
         let least = small.max(strategy.exact_rounds * self.last_work as f64);
         let mut entries = self.entries;

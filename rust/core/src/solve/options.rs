@@ -44,6 +44,8 @@ pub enum Heuristic {
 pub enum Technique {
     /// Using variables that are functions of others.
     Functions,
+    /// Choosing among orders by trial bounds.
+    Races,
     /// Repeated passes over the bound.
     Tightening,
     /// Looking for good assignments by fixing the surest variables.

@@ -98,7 +98,7 @@ impl Open {
         if !self.is_over(&bound, standing, run) {
             self.entries = self.entries.saturating_mul(strategy.growth);
         }
-        (self.order, self.shape) = (Some(order), Some(shape));
+        self.shape = Some(shape);
         self.last_work = run.budget.work() - started;
         let is_worth_it = |kept: &Restriction| kept.share(&self.problem) >= strategy.least_deletion;
         Ok(deletion(&bound, standing, run).filter(is_worth_it))

@@ -25,6 +25,10 @@ pub struct Strategy {
     pub least_gain: f64,
     /// The work for a better order, as a share of the last round's.
     pub order_share: f64,
+    /// Orders race for the best bound once a round has taken this much work,
+    pub race_work: u64,
+    /// with this share of it.
+    pub race_share: f64,
     /// The work for dives, as a share of the bound's.
     pub dive_share: f64,
     /// The work for search, as a share of the bound's.
@@ -60,6 +64,8 @@ impl Default for Strategy {
             more_passes: 1,
             least_gain: 0.1,
             order_share: 0.08,
+            race_work: 30_000_000,
+            race_share: 0.6,
             dive_share: 0.2,
             search_share: 0.7,
             search_extension: 6.0,

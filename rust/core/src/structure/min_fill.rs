@@ -13,7 +13,7 @@ use crate::limits::{Budget, Limited};
 
 /// A variable with more neighbours is removed without joining them. No table could hold them, so
 /// little depends on the order from there on, and joining them would take cubic time.
-const MAX_JOINED: usize = 100;
+const MAX_JOINED: usize = 200;
 
 /// Orders all variables, with the `late` ones after the others. Each count of missing edges is
 /// scaled by a random factor between 1 and `1 + noise`, and ties are broken at random.

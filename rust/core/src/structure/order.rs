@@ -5,6 +5,7 @@ use rand::rngs::SmallRng;
 
 use super::min_fill::min_fill;
 use super::{Graph, PseudoTree};
+use crate::Problem;
 use crate::limits::{Budget, Limited};
 
 /// The noise of min-fill, attempt by attempt.
@@ -35,6 +36,26 @@ impl Order {
         variables.iter().enumerate().for_each(|(place, &variable)| positions[variable] = place);
         let tree = PseudoTree::new(&variables, &positions, graph, states, budget)?;
         Ok(Self { variables, positions, tree })
+    }
+
+    /// The variables of `problem` by their `ranks`, with the maximised ones last.
+    pub fn by_rank(
+        ranks: &[usize],
+        problem: &Problem,
+        graph: &Graph,
+        budget: &mut Budget,
+    ) -> Limited<Self> {
+        let mut variables: Vec<usize> = (0..problem.variable_count()).collect();
+        variables.sort_by_key(|&variable| (problem.maximised[variable], ranks[variable]));
+        Self::new(variables, graph, &problem.states, budget)
+    }
+
+    /// About the work of exact elimination. Every message is kept, and fresh memory costs more to
+    /// touch than to fill.
+    pub fn exact_work(&self) -> f64 {
+        /// About what the processor's caches hold.
+        const CACHED_ENTRIES: f64 = 4e6;
+        self.tree.entries + 2.0 * (self.tree.entries - CACHED_ENTRIES).max(0.0)
     }
 
     /// This order, or `other` if that has smaller tables.
