@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const ALWAYS_AVAILABLE: usize = 16 << 20;
 /// Up to this much of a limit is left for what is not charged: small lists, the stacks of threads,
 /// and pages that the allocator keeps.
-const UNCOUNTED: usize = 64 << 20;
+const UNCOUNTED: usize = 40 << 20;
 /// Buffers from this size on are mapped, so that dropping one gives its pages back at once.
 const MAPPED_BYTES: usize = 256 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -35,7 +35,7 @@ impl Memory {
     /// A budget of `limit` bytes, or of half of what the process may still take.
     pub fn new(limit: Option<usize>) -> Self {
         let limit = limit
-            .map(|bytes| OnceLock::from(bytes - (bytes / 6).min(UNCOUNTED)))
+            .map(|bytes| OnceLock::from(bytes - (bytes / 5 * 2).min(UNCOUNTED)))
             .unwrap_or_default();
         Self(Arc::new(Ledger { limit, used: 0.into(), peak: 0.into() }))
     }
