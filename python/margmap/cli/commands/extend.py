@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from margmap import FileError, InvalidInput, decomposable
+from margmap.cli.interrupt import until_interrupted
 
 
 @click.command()
@@ -27,11 +28,9 @@ from margmap import FileError, InvalidInput, decomposable
 def command(instance: str, as_json: bool, **options: Any) -> None:
     """Add the heaviest edges that keep a graph decomposable, with cliques one vertex larger."""
     try:
-        best = decomposable.extend(decomposable.read(instance), **options)
+        best = until_interrupted(
+            lambda: decomposable.extend(decomposable.read(instance), **options)
+        )
     except InvalidInput as error:
         raise FileError(f"{instance}: {error}") from error
-    except KeyboardInterrupt as interrupt:
-        if not hasattr(interrupt, "result"):
-            raise
-        best = interrupt.result
     click.echo(json.dumps(best.to_dict()) if as_json else best)

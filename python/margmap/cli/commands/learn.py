@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from margmap import FileError, InvalidInput, _core, read
+from margmap.cli.interrupt import until_interrupted
 from margmap.display import plain, text_table
 from margmap.learning import learn
 
@@ -41,13 +42,9 @@ def command(table: str, out: str, as_json: bool, **given: Any) -> None:
     if "start" in options:
         options["start"] = read(options["start"])
     try:
-        model = learn(table, **options)
+        model = until_interrupted(lambda: learn(table, **options))
     except InvalidInput as error:
         raise FileError(f"{table}: {error}") from error
-    except KeyboardInterrupt as interrupt:
-        if not hasattr(interrupt, "result"):
-            raise
-        model = interrupt.result
     model.write(out)
     seconds = time.perf_counter() - started
     if as_json:

@@ -9,6 +9,7 @@ import click
 
 from margmap import InvalidInput, LimitReached, Marginals, Model, Result, Status, _core, read
 from margmap.cli import arguments
+from margmap.cli.interrupt import until_interrupted
 from margmap.options import Options
 
 
@@ -57,12 +58,7 @@ def command(
         return
 
     ask = model.mpe if task == "mpe" else partial(model.marginal_map, names or [])
-    try:
-        result = ask(observed, progress=True, **options)
-    except KeyboardInterrupt as interrupt:
-        if not hasattr(interrupt, "result"):
-            raise
-        result = interrupt.result
+    result = until_interrupted(lambda: ask(observed, progress=True, **options))
     fields = {"task": task, **result.to_dict()}
     if task == "pr":
         fields["log_evidence"] = result.log_value

@@ -29,6 +29,11 @@ impl Piece {
     }
 }
 
+/// Writes the `states` of a piece, which has these `variables`, into an assignment of the whole.
+pub fn embed(variables: &[usize], states: &[usize], whole: &mut [usize]) {
+    variables.iter().zip(states).for_each(|(&variable, &state)| whole[variable] = state);
+}
+
 /// The connected components of `problem`, without the variables that have one state.
 pub fn split(problem: Problem) -> Vec<Piece> {
     let graph = Graph::new(&problem);

@@ -112,7 +112,7 @@ impl Part {
         if self.standing.is_solved() { Ok(()) } else { Err(Halt::MemoryLimit) }
     }
 
-    /// Works on `open` with only some states kept, until it has an assignment and has spent
+    /// Works on `open` with only some states kept, for one round and then until it has spent
     /// `effort`. Offers what it finds to `standing`, and returns whether it solved what was kept.
     pub fn dive(
         open: Open,
@@ -239,10 +239,7 @@ impl Split {
             for (variables, best) in
                 children().filter_map(|(variables, child)| Some((variables, child.best.as_ref()?)))
             {
-                variables
-                    .iter()
-                    .zip(&best.assignment)
-                    .for_each(|(&v, &state)| solution.assignment[v] = state);
+                presolve::embed(variables, &best.assignment, &mut solution.assignment);
                 solution.is_exact &= best.is_exact;
             }
             self.trail.lift(&mut solution.assignment);

@@ -37,11 +37,7 @@ pub(super) fn rank(problem: Problem, run: &mut Run) -> Limited<Vec<Solution>> {
     };
     for solution in &mut ranking {
         let mut assignment = vec![0; count];
-        piece
-            .variables
-            .iter()
-            .zip(&solution.assignment)
-            .for_each(|(&v, &state)| assignment[v] = state);
+        presolve::embed(&piece.variables, &solution.assignment, &mut assignment);
         trail.lift(&mut assignment);
         solution.assignment = assignment;
     }
