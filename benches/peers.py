@@ -57,7 +57,9 @@ def measure(prepare: Prepare, settings: argparse.Namespace) -> tuple[float, Any]
             signal.setitimer(signal.ITIMER_REAL, settings.seconds + 1)
             wall, processor = time.perf_counter(), time.process_time()
             answer = run()
-            times.append(min(time.perf_counter() - wall, time.process_time() - processor))
+            elapsed, used = time.perf_counter() - wall, time.process_time() - processor
+            # On a virtual machine the processor's clock can stand still through a short run.
+            times.append(min(elapsed, used) if used > 0 else elapsed)
             signal.setitimer(signal.ITIMER_REAL, 0)
         sender.send((min(times), answer))
 
